@@ -40,15 +40,17 @@ class Clue(NamedTuple):
     other: str = ""
     facts: Sequence[str] = ()
     complete: bool | None = None  # whether mending it was seen to mend everything. None: that was not tried.
+    also: Sequence[str] = ()  # the other expressions that need the same change
+    source: str = ""  # if `code` is a variable, the line that gives it its value
 
     @classmethod
     def from_json(cls, data: Any) -> "Clue | None":
         """A student's code could have written the data, so every field is forced into its type."""
         try:
-            kind, code, within, other = (_text(data[key]) for key in ("kind", "code", "within", "other"))
-            lines, facts = ([_text(item) for item in data[key][:4]] for key in ("lines", "facts"))
+            kind, code, within, other, source = (_text(data[k]) for k in ("kind", "code", "within", "other", "source"))
+            lines, facts, also = ([_text(item) for item in data[key][:4]] for key in ("lines", "facts", "also"))
             complete = None if data["complete"] is None else bool(data["complete"])
-            return cls(kind, int(data["case"]), lines, code, within, other, facts, complete)
+            return cls(kind, int(data["case"]), lines, code, within, other, facts, complete, also, source)
         except (KeyError, TypeError, ValueError, OverflowError):
             return None
 

@@ -34,7 +34,7 @@ class Tokenizer:
 
     def decode(self, ids: ArrayLike) -> str:
         """The text of one id, or of several."""
-        return self._tokenizer.decode(np.ravel(ids).tolist(), skip_special_tokens=False)
+        return self._tokenizer.decode(np.ravel(ids).astype(int).tolist(), skip_special_tokens=False)
 
 
 def try_tokenizer() -> None:

@@ -108,7 +108,8 @@ def test_the_search_prints_nothing_and_leaves_the_notebook_as_it_was(capsys):
     assert function.__globals__ == before and capsys.readouterr() == ("", "")
 
 
-CLUE = {"kind": "wrong-size", "case": 0, "lines": [7], "code": "{0}", "within": {}, "other": "\ud800", "facts": []}
+CLUE = {"kind": "wrong-size", "case": 0, "lines": [7], "code": "{0}", "within": {}, "other": "\ud800"}
+CLUE |= {"facts": [], "also": [None], "source": 3}
 
 
 @pytest.mark.parametrize(

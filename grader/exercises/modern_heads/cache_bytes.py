@@ -26,6 +26,7 @@ def counts(draw: Draw) -> tuple[int, int, int]:
 @exercise.group("keys as wide as values")
 def equal_widths(draw: Draw) -> Cases:
     yield 3, 5, 7, 10, 10, 2
+    yield 100_000, 80, 8, 128, 128, 2  # more than a 32-bit integer holds
     yield from ((*counts(draw), d, d, size) for d, size in [(64, 2), (128, 1), (draw.integer(41, 99), 4)])
 
 
@@ -95,7 +96,7 @@ mistake(
 mistake(
     "cache-in-wrong-unit",
     "cache_bytes",
-    "The count of numbers is right, but the unit is not. "
+    "The size is off by a factor, as it is in another unit, or with a fixed size for each number. "
     "The answer is in bytes, and one number takes bytes_per_number of them.",
     lambda *args: cache_bytes(*args) // args[-1],
     lambda *args: cache_bytes(*args) // args[-1] * 2,

@@ -115,8 +115,7 @@ mistake(
 mistake(
     "loop-keeps-one-map",
     "loop_over_heads",
-    "The output is right, but the weights are those of a single head. "
-    "Collect them in each pass, as you do the outputs.",
+    "The output is right, but the weights are those of a single head. Every head's have to be kept, and returned.",
     *(only_weights(lambda w, i=i: w[i]) for i in (0, -1)),
 )
 mistake(

@@ -158,8 +158,8 @@ mistake(
 mistake(
     "mask-after-exp",
     "masked_softmax",
-    "Blocked keys are removed only after exp. When one of them scores far above the rest, "
-    "the allowed weights have all vanished by then, and 0/0 is left. Mask the scores first.",
+    "The mask acts too late: blocked keys still count when the softmax takes each row's maximum. If one of them scores "
+    "far above the rest, all the allowed weights vanish, and 0/0 is left. Mask the scores first.",
     lambda scores, mask: renormalised(softmax(scores) * mask),
     lambda scores, mask: renormalised(softmax(scores) * mask, 1e-12),
 )

@@ -115,8 +115,8 @@ mistake(
 mistake(
     "split-reshapes-then-swaps",
     "split_heads",
-    "The split reshapes to a layout that the numbers are not in, so tokens are mixed before any axes move. "
-    "A reshape may only cut the last axis in two.",
+    "The split reshapes to a layout that the numbers are not in, which mixes the tokens. "
+    "The reshape has to come first, in the usual order, and may only cut the last axis in two.",
     lambda x, h: x.reshape(split_heads(x, h).shape).swapaxes(-3, -2),
     lambda x, h: x.swapaxes(-1, -2).reshape(split_heads(x, h).shape),
     lambda x, h: x.reshape(split_heads(x, h).shape, order="F"),

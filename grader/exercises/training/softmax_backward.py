@@ -151,8 +151,8 @@ mistake(
 mistake(
     "softmax-gradient-of-logarithm",
     "softmax_backward",
-    "This is a gradient through the logarithm of the weights. The lesson takes logarithms only to find the slopes: "
-    "the function to go back through is the softmax itself.",
+    "The weights enter the gradient in the wrong way, as they would on going back through their logarithm. "
+    "Every term of a score's gradient has that score's own weight as a factor. Does yours?",
     lambda grad, weights: grad / weights,
     lambda grad, weights: grad * np.log(weights),
     lambda grad, weights: grad - weights * grad.sum(axis=-1, keepdims=True),

@@ -17,17 +17,15 @@ def first_unbatched_step(bench: Bench) -> Iterator[Clue]:
     if not batch or 0 not in bench.right_ranks() or mask_of(practice, probe.case) is not None:
         return
     pairs = zip(practice.takes.values(), probe.case.args, strict=False)
-    single = bench.program.watch(
-        tuple(arg[(0,) * len(batch)] if axes.startswith("...") else arg for axes, arg in pairs)
-    )
+    first_item = tuple(arg[(0,) * len(batch)] if axes.startswith("...") else arg for axes, arg in pairs)
+    single = bench.program.watch(first_item)
     # A result that is summed over the batch differs from one item's by right, so there only an error is evidence.
     comparable = all(axes.startswith("...") for axes in practice.returns.values())
-    differing = [
-        s for s, v in watch.values.items() if comparable and s.inner and _lacks(v, single.values.get(s), batch)
-    ]
+    differing = [s for s, v in watch.values.items() if comparable and _lacks(v, single.values.get(s), batch)]
     unfinished = [site for site in watch.scopes if site not in watch.values and site.source is bench.program.sources[0]]
     for site in [*differing, *unfinished[::-1]][:1]:
-        yield Clue("written-for-one-item", bench.case, [site.line], site.code)
+        if site.inner:  # A variable got its value from a step that was not seen, such as one that gives a list.
+            yield Clue("written-for-one-item", bench.case, [site.line], site.code)
 
 
 def _lacks(batched: Any, single: Any, batch: tuple[int, ...]) -> bool:

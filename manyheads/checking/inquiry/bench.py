@@ -21,6 +21,7 @@ from manyheads.checking.trials import Trial, Trials
 
 SLOW = 0.25  # seconds. A run takes a thousandth of that, so a change that takes longer ends the search.
 CORE = ("softmax", "attention", "split_heads", "per_head_attention", "concat_heads", "multi_head_attention")
+RATIOS = (("h // g", "h", "g"), ("d_head", "d_model", "num_heads"))
 
 
 def budget_for(practice: Practice) -> int:
@@ -81,11 +82,22 @@ class Bench:
     def progress(self) -> Progress:
         return Progress(self.watch, self.practice.stages(self.probe.case), self.probe.case.args)
 
-    def progress_with(self, texts: Mapping[int, str], case: Case) -> Progress:
+    def watch_with(self, texts: Mapping[int, str], case: Case, scopes: bool = False) -> Watch:
         self._enter(case)
-        watch = self.program.watch(case.args, texts)
-        self.charge(3)
-        return Progress(watch, self.practice.stages(case), case.args)
+        watch = self.program.watch(case.args, texts, scopes)
+        self.charge(6 if scopes else 3)
+        return watch
+
+    def progress_with(self, texts: Mapping[int, str], case: Case) -> Progress:
+        return Progress(self.watch_with(texts, case), self.practice.stages(case), case.args)
+
+    @contextmanager
+    def share(self, part: float) -> Iterator[None]:
+        """Inside, only this part of what is left can be spent."""
+        kept = int(self.budget * (1 - part))
+        self.budget -= kept
+        yield
+        self.budget = max(self.budget, 0) + kept
 
     @property
     def is_catalogued(self) -> bool:
@@ -111,12 +123,10 @@ class Bench:
     def sizes_of(self, case: Case) -> dict[str, int]:
         """The whole-number arguments, and the length of each axis, by name."""
         if case not in self.sizes:
-            numbers = {name: value for name, value in arguments(self.practice, case).items() if type(value) is int}
-            self.sizes[case] = numbers | sizes(self.practice, case) or {
-                f"{next(iter(self.practice.takes))}.size": np.size(case.args[0])
-            }
-            if {"h", "g"} <= self.sizes[case].keys():
-                self.sizes[case]["h // g"] = self.sizes[case]["h"] // self.sizes[case]["g"]
+            known = {name: value for name, value in arguments(self.practice, case).items() if type(value) is int}
+            known |= sizes(self.practice, case)
+            known |= {name: known[a] // known[b] for name, a, b in RATIOS if name not in known and {a, b} <= {*known}}
+            self.sizes[case] = known or {f"{next(iter(self.practice.takes))}.size": np.size(case.args[0])}
         return self.sizes[case]
 
     def right_ranks(self) -> set[int]:

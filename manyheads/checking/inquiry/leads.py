@@ -1,12 +1,13 @@
 """Evidence that a change mends one mistake, where the answer has another and so still fails."""
 
 import ast
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from manyheads.checking.axes import degenerate
-from manyheads.checking.compare import passes, same_numbers, same_traces, trace, well_formed
+from manyheads.checking.compare import passes, same, same_numbers, same_traces, trace, well_formed
 from manyheads.checking.inquiry.bench import Bench, right_results
 from manyheads.checking.inquiry.edits.change import NEVER_NEEDED, Change
 from manyheads.checking.inquiry.progress import Progress
@@ -33,21 +34,27 @@ class Lead(NamedTuple):
     stages: set[int]  # the reference's, that are reached now
     remaining: list[KnownMistake]  # those whose wrong values it gives now
     shapes: bool  # whether the results have the right shapes now, and had not
+    further: bool  # whether the run gets past the original's error
+    likeness: float  # of the results to the right ones, from 0 to 1
 
     @property
-    def promise(self) -> tuple[int, ...]:
+    def promise(self) -> tuple[float, ...]:
         """Of two that are equal, the one that was tried first is the likelier."""
-        return (1,) if self.passes else (0, len(self.results), len(self.stages), bool(self.remaining), self.shapes)
+        evidence = (len(self.results), len(self.stages), self.shapes, bool(self.remaining))
+        return (1,) if self.passes else (0, *evidence, not self.change.adds, self.likeness)
 
 
 def lead(bench: Bench, change: Change, outcome: Outcome) -> Lead | None:
-    """From the run that was just made. None if it gains nothing, or loses something."""
+    """From the run that was just made. None if it changes nothing, or loses something."""
     case, old = bench.probe
     right = right_results(case, outcome) if outcome.kind == "values" else set()
     was_in_shape, in_shape = _in_shape(case, old), _in_shape(case, outcome)
     if not right >= bench.right_already or (was_in_shape and outcome.kind == "values" and not in_shape):
         return None
+    if outcome.modified and not old.modified:
+        return None
     modest = change.is_modest  # For any other change, a stage or a known mistake is no evidence.
+    moved = in_shape and not (was_in_shape and all(map(same, old.values, outcome.values)))
     found = Lead(
         change,
         len(right) == len(bench.practice.returns) and not outcome.modified,
@@ -55,8 +62,40 @@ def lead(bench: Bench, change: Change, outcome: Outcome) -> Lead | None:
         bench.progress.newly_among(bench.program.seen) if modest or change.renames else set(),
         bench.mistakes_like(outcome) if modest and outcome.kind == "values" else [],
         in_shape and not was_in_shape,
+        old.kind == "raised" and _got_further(bench, change),
+        sum(map(_likeness, case.expected or (), outcome.values)) / len(outcome.values) if moved else 0,
     )
     return found if any(found[1:]) else None
+
+
+def _got_further(bench: Bench, change: Change) -> bool:
+    """The values inside a changed site are not counted in a run."""
+    unseen = sum(part in bench.watch.values for site in change.templates for part in site.within())
+    return len(bench.program.seen) + unseen - len(change.texts) > len(bench.watch.events)
+
+
+def _likeness(due: np.ndarray, value: np.ndarray) -> float:
+    """High for right entries, for the right numbers in other places, and for a multiple of them."""
+    if due.dtype.kind != "f" or due.size < 2:
+        return 0.01 + 0.99 * float(np.mean(due == value))
+    a, b = due.ravel(), value.ravel().astype(float)
+    cosines = [abs(x @ y) / math.sqrt((x @ x) * (y @ y) + 1e-30) for x, y in ((a, b), (np.sort(a), np.sort(b)))]
+    return round(float(np.nan_to_num(0.8 * cosines[0] + 0.2 * (cosines[1] > 1 - 1e-9))), 6) + 0.01
+
+
+def goes_round(bench: Bench, change: Change, *others: Change) -> bool:
+    """Whether a change only switches a step off, so that its words would be untrue.
+
+    A size may be too large for a slice to cut anything, a loop may be left empty, and a term may cancel a value.
+    """
+    case, site, template = bench.probe.case, change.spot.site, change.edit.template
+    if template.startswith("_size_"):
+        larger = Change.at(change.templates, change.edit._replace(template=f"2 * {template} + 1"), change.spot)
+        if all(passes(other, bench.run(other, sum(others, larger).texts)) for other, _old in bench.trials.failed):
+            return True
+    before, after = bench.watch.values, bench.watch_with(sum(others, change).texts, case).values
+    emptied = any(isinstance(value, range) and value and not after.get(at, value) for at, value in before.items())
+    return emptied or (change.adds and _is_level(after.get(site)) and not _is_level(change.spot.value))
 
 
 def _in_shape(case: Case, outcome: Outcome) -> bool:

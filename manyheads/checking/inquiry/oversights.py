@@ -2,13 +2,15 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 
 from manyheads.checking.axes import axis_names
 from manyheads.checking.inquiry.bench import Bench
 from manyheads.checking.inquiry.edits.spot import operands
-from manyheads.checking.inquiry.sites import literal
+from manyheads.checking.inquiry.report import surroundings
+from manyheads.checking.inquiry.sites import literal, stores
 from manyheads.checking.trials import Clue
 
 
@@ -21,22 +23,9 @@ def idle_transpose(bench: Bench) -> Iterator[Clue]:
 
 
 def oversights(bench: Bench) -> Iterator[Clue]:
-    for look in (_thrown_away, _in_the_text, _zero_times_infinity, _spent, _unused, _miscounted, _given_the_wrong_rank):
+    looks = (_in_the_text, _left_over, _kept, _zero_times_infinity, _spent, _unused, _miscounted, _given_the_wrong_rank)
+    for look in looks:
         yield from look(bench)
-
-
-def _thrown_away(bench: Bench) -> Iterator[Clue]:
-    for site, value in bench.watch.values.items():
-        if not isinstance(site.parent, ast.Expr) or not isinstance(value, np.ndarray) or "out=" in site.code:
-            continue
-        # A helper of the learner's may work in place, and a method of PyTorch's does if its name ends in _.
-        if (
-            not site.called
-            or (site.is_method and site.called[-1] != "_")
-            or hasattr(np, site.called)
-            or site.called in bench.practice.steps
-        ):
-            yield Clue("result-thrown-away", bench.case, [site.line], site.code)
 
 
 def _in_the_text(bench: Bench) -> Iterator[Clue]:
@@ -47,6 +36,25 @@ def _in_the_text(bench: Bench) -> Iterator[Clue]:
                 yield Clue("returns-inside-loop", bench.case, [site.line])
         if isinstance(getattr(site.node, "op", None), ast.BitXor) and literal(operands(site)[1]) in (2, 3, 4, 5, 0.5):
             yield Clue("xor-as-power", bench.case, [site.line], site.code)
+
+
+def _left_over(bench: Bench) -> Iterator[Clue]:
+    """A variable that is set only in one loop, and read in a later one."""
+    source = bench.program.sources[0]
+    loops = [set(ast.walk(ast.Module(loop.body, []))) for loop in source.tree.body if isinstance(loop, ast.For)]
+    for earlier, later in combinations(loops, 2):
+        for site in bench.watch.values:
+            if site.node in later and (set_at := stores(source, site.code)) and earlier >= set(set_at):
+                yield Clue("left-over-from-a-loop", bench.case, [site.line], site.code, surroundings(site))
+
+
+def _kept(bench: Bench) -> Iterator[Clue]:
+    """A list from outside the function, which it adds to and also reads."""
+    for site in bench.watch.scopes:
+        name = site.inner[0].code if site.called == "append" and site.is_method else ""
+        outside = isinstance(bench.program.namespace.get(name), list) and name not in bench.watch.scopes[site]
+        if outside and any(s.code == name and getattr(s.outer, "called", "") != "append" for s in bench.program.sites):
+            yield Clue("kept-between-calls", bench.case, [site.line], site.code)
 
 
 def _zero_times_infinity(bench: Bench) -> Iterator[Clue]:

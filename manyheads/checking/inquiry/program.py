@@ -90,19 +90,20 @@ class Program:
 
         return self._run(args, (), see)
 
-    def watch(self, args: tuple[Any, ...], texts: Mapping[int, str] | None = None) -> Watch:
+    def watch(self, args: tuple[Any, ...], texts: Mapping[int, str] | None = None, scopes: bool = True) -> Watch:
         watch, program, self._texts = Watch(), self, texts or {}
 
         class Reached:
             def __contains__(self, number: int) -> bool:
-                if not texts and program.sites[number] not in watch.scopes:
+                if scopes and program.sites[number] not in watch.scopes:
                     scope = program._scope(sys._getframe(1))
                     watch.scopes[program.sites[number]] = {name: as_array(value) for name, value in scope.items()}
                 return number in program._texts
 
         def see(number: int, value: Any) -> Any:
             kept = as_array(value)
-            kept = kept.copy() if isinstance(kept, np.ndarray) and kept.size <= MAX_NUMBERS else kept
+            if type(kept) is list or (isinstance(kept, np.ndarray) and kept.size <= MAX_NUMBERS):
+                kept = kept.copy()
             watch.events.append((self.sites[number], kept))
             watch.values.setdefault(self.sites[number], kept)
             return self._count(number, value)

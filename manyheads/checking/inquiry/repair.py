@@ -1,44 +1,57 @@
-"""Find the small change to an answer's own code that makes it right. Running it is the proof."""
+"""Find the small change, or the two, that make an answer's own code right. Running it is the proof."""
 
-import ast
 from collections.abc import Callable, Iterator
 from itertools import product
-
-import numpy as np
 
 from manyheads.checking.compare import passes
 from manyheads.checking.inquiry.bench import Bench
 from manyheads.checking.inquiry.edits import values
 from manyheads.checking.inquiry.edits.change import Change
-from manyheads.checking.inquiry.edits.order import FAMILIES, changes, one_more_copy
-from manyheads.checking.inquiry.edits.spot import Setting, operands
+from manyheads.checking.inquiry.edits.order import FAMILIES, Family, changes, one_more_copy
+from manyheads.checking.inquiry.edits.spot import Setting
 from manyheads.checking.inquiry.leads import (
     Lead,
+    goes_round,
     lead,
     leaves_a_known_mistake,
     mends_a_part,
     mends_the_shapes,
     reaches_further,
 )
+from manyheads.checking.inquiry.progress import Progress
+from manyheads.checking.inquiry.report import clue_from
 from manyheads.checking.inquiry.sites import Site
 from manyheads.checking.inquiry.stages import origin
+from manyheads.checking.practice import Case
 from manyheads.checking.trials import Clue
 
-CORRECTING = ("extra-step", "wrong-size", "wrong-value-used", "wrong-axis", "operands-swapped", "wrong-constant")
+CORRECTING = (
+    *("extra-step", "wrong-size", "wrong-value-used", "computed-afresh"),
+    *("wrong-axis", "operands-swapped", "wrong-constant"),
+)
+PAIRING = 150_000  # the most that is spent on finding two changes
 
 
 class Repairs:
     """The search is made once. `step`, the first wrong one, is searched first."""
 
     def __init__(self, bench: Bench, step: list[Site]) -> None:
-        kept = bench.budget // 6  # for following leads
-        bench.budget -= kept
-        self._bench, (self._change, leads) = bench, _search(bench, step)
+        with bench.share(5 / 6):  # The rest is for following leads.
+            self._bench, (self._change, leads) = bench, _search(bench, step)
         self._leads = sorted(leads, key=lambda lead: lead.promise, reverse=True)
-        bench.budget = max(bench.budget, 0) + kept
 
     def complete(self) -> Clue | None:
-        return self._change and _clue(self._bench, self._change, complete=True)
+        return clue_from(self._bench, self._change, complete=True) if self._change else None
+
+    def one_of_two(self) -> Clue | None:
+        """A change that mends everything together with a second one."""
+        bench = self._bench
+        bench.budget = min(bench.budget, PAIRING)
+        pair = next(_pairs(bench, [found.change for found in self._leads]), None)
+        if not pair:
+            return None
+        plainer = min(pair, key=lambda change: (change.edit.kind == "conversion", change.adds, not change.is_modest))
+        return clue_from(bench, plainer, complete=False)
 
     def sure(self) -> Iterator[Clue]:
         """Changes that put a result right."""
@@ -50,8 +63,8 @@ class Repairs:
 
     def _shown_by(self, *tests: Callable[[Bench, Lead], bool]) -> Iterator[Clue]:
         for test, found in product(tests, self._leads):
-            if self._bench.budget > 0 and test(self._bench, found):
-                yield _clue(self._bench, found.change, complete=False)
+            if self._bench.budget > 0 and test(self._bench, found) and not goes_round(self._bench, found.change):
+                yield clue_from(self._bench, found.change, complete=False)
 
 
 def _search(bench: Bench, step: list[Site]) -> tuple[Change | None, list[Lead]]:
@@ -63,27 +76,74 @@ def _search(bench: Bench, step: list[Site]) -> tuple[Change | None, list[Lead]]:
     families = (values.missing_copy,) * bool(outcome.modified) + FAMILIES * bool(bench.trials.wrong)
     if outcome.label == "tuple":
         families = (values.unpacking,)  # For any other cause, the type of the result is message enough.
-    steps = {name: bench.practice.steps[name] for name in bench.program.namespace["_step_"]}
-    setting = Setting(bench.watch, bench.sizes_of(case), steps, len(bench.practice.returns), bench.right_ranks())
-    todo = (change for sites in _suspects(bench, step) for change in changes(sites, setting, families))
-    tried: set[frozenset[tuple[int, str]]] = set()
     follow_ups: list[Change] = []
     leads: list[Lead] = []
     addition = None
-    while bench.budget > 0 and (change := follow_ups.pop() if follow_ups else next(todo, None)):
-        bench.budget -= 10
-        if (key := frozenset(change.texts.items())) in tried or (addition and not _could_better(change, addition)):
+    for change in _untried(bench, _changes(bench, case, bench.progress, step, families), follow_ups):
+        if addition and not _could_better(change, addition):
             continue
-        tried.add(key)
         found = lead(bench, change, bench.run(case, change.texts))
-        if (found and (found.results or found.stages)) or (outcome.kind == "raised" and _got_further(bench, change)):
+        if found and (found.results or found.stages or found.further):
             follow_ups += one_more_copy(change, bench.program.sites)
-        if found and found.passes and _mends_everything(bench, change):
+        if found and found.passes and not _failing(bench, change):
+            if goes_round(bench, change):
+                continue
             if not change.adds:
                 return change, leads
             addition = change
         leads += [found] if found else []
     return addition, leads
+
+
+def _pairs(bench: Bench, firsts: list[Change]) -> Iterator[tuple[Change, Change]]:
+    """With each first change made, the answer is searched again on a case that still fails.
+
+    Corrections are tried before additions. Neither change may throw a whole expression away.
+    """
+    firsts = [change for change in firsts if change.edit.kind != "computed-afresh"]
+    families = tuple(family for family in FAMILIES if family is not values.computed_afresh)
+    for place, adds in sorted(product(range(len(firsts)), (False, True)), key=lambda turn: turn[0] + 3 * turn[1]):
+        if bench.budget <= 0:
+            return
+        first = firsts[place]
+        case = _failing(bench, first)
+        if case is None or all(trial.case is not case for trial in bench.trials.wrong):
+            continue  # It spoils a case that was right, or is a way round that has been turned down.
+        for second in _untried(bench, _changes(bench, case, _progress_after(bench, first, case), [], families), []):
+            if second.adds != adds or first.templates.keys() & second.templates.keys():
+                continue
+            both = first + second
+            mends = passes(case, bench.run(case, both.texts)) and not _failing(bench, both)
+            if mends and not (goes_round(bench, first, second) or goes_round(bench, second, first)):
+                yield first, second
+
+
+def _progress_after(bench: Bench, change: Change, case: Case) -> Progress:
+    """What is inside a changed site is not seen in a run, and keeps the value that it had."""
+    watch, before = bench.watch_with(change.texts, case, scopes=True), bench.watch_with({}, case, scopes=True)
+    for part in (part for site in change.templates for inner in site.inner for part in inner.within()):
+        if part in before.values:
+            watch.scopes[part], watch.values[part] = before.scopes[part], before.values[part]
+    return Progress(watch, bench.practice.stages(case), case.args)
+
+
+def _changes(
+    bench: Bench, case: Case, progress: Progress, step: list[Site], families: tuple[Family, ...]
+) -> Iterator[Change]:
+    steps = {name: bench.practice.steps[name] for name in bench.program.namespace["_step_"]}
+    setting = Setting(case, progress.watch, bench.sizes_of(case), steps, bench.right_ranks())
+    for sites in _suspects(bench.program.sites, progress, step):
+        yield from changes(sites, setting, families)
+
+
+def _untried(bench: Bench, todo: Iterator[Change], urgent: list[Change]) -> Iterator[Change]:
+    """Each change once, while the budget lasts. What is put in `urgent` meanwhile goes first."""
+    tried: set[frozenset[tuple[Site, str]]] = set()
+    while bench.budget > 0 and (change := urgent.pop() if urgent else next(todo, None)):
+        bench.budget -= 10
+        if (key := frozenset(change.templates.items())) not in tried:
+            tried.add(key)
+            yield change
 
 
 def _could_better(change: Change, addition: Change) -> bool:
@@ -92,11 +152,11 @@ def _could_better(change: Change, addition: Change) -> bool:
     return change.edit.kind in CORRECTING or (same_step and min(change.texts) < min(addition.texts))
 
 
-def _suspects(bench: Bench, step: list[Site]) -> list[list[Site]]:
+def _suspects(sites: list[Site], progress: Progress, step: list[Site]) -> list[list[Site]]:
     """The first wrong step or the line that raised, then the sites not known to be right, then all of them."""
-    watch, cleared, sites = bench.watch, bench.progress.cleared(), bench.program.sites
+    watch, cleared = progress.watch, progress.cleared()
     if not step and (unfinished := [site for site in watch.scopes if site not in watch.values]):
-        step = origin(len(watch.events) - 1, unfinished[0], bench.progress)
+        step = origin(len(watch.events) - 1, unfinished[0], progress)
     lines = {site.statement for site in step}
     # Sizes are worked out on lines of their own, and are cheap to try.
     lines |= {s.statement for s, v in watch.values.items() if not s.outer and isinstance(v, int | float | range)}
@@ -106,38 +166,7 @@ def _suspects(bench: Bench, step: list[Site]) -> list[list[Site]]:
     return [group for group in (likely, doubtful, sites) if group]
 
 
-def _got_further(bench: Bench, change: Change) -> bool:
-    """Whether the run got past the original's error. The values inside a changed site are not counted in a run."""
-    unseen = sum(part in bench.watch.values for n in change.texts for part in bench.program.sites[n].within())
-    return len(bench.program.seen) + unseen - len(change.texts) > len(bench.watch.events)
-
-
-def _mends_everything(bench: Bench, change: Change) -> bool:
-    failed = bench.trials.failed
-    trials = failed + [trial for trial in bench.trials.all if trial not in failed]
-    return all(passes(case, bench.run(case, change.texts)) for case, _outcome in trials)
-
-
-def _clue(bench: Bench, change: Change, complete: bool) -> Clue:
-    edit, site, value = change.edit, change.spot.site, change.spot.value
-    code, other, within = site.code, edit.other, site.outer.code if site.outer else site.line
-    if edit.kind == "operands-swapped":
-        code, other = (site.source.shown(operands(site)[int(i)]) for i in edit.other.split())
-    if edit.kind == "argument-out-of-place":
-        code, within = site.source.shown(operands(site)[int(other)]), site.code
-    if (
-        site.inner
-        and not site.is_index
-        and edit.kind in ("operands-swapped", "wrong-axis", "axis-counted-from-front", "new-axis-misplaced")
-    ):
-        within = site.code
-    for index in (site.outer, site):
-        if index and index.is_index and isinstance(index.parent, ast.Subscript):
-            within = site.source.shown(index.parent)
-    if isinstance(value, np.ndarray):
-        value = f"array{value.shape}"
-    numbers = (
-        (value, bench.sizes_of(bench.probe.case)[other]) if edit.kind in ("wrong-size", "size-written-out") else ()
-    )
-    lines = list(dict.fromkeys(bench.program.sites[number].line for number in sorted(change.texts)))
-    return Clue(edit.kind, bench.case, lines, code, within, other, [str(n) for n in numbers], complete)
+def _failing(bench: Bench, change: Change) -> Case | None:
+    """A case that the changed answer gets wrong."""
+    cases = dict.fromkeys(trial.case for trial in (bench.probe, *bench.trials.failed, *bench.trials.all))
+    return next((case for case in cases if not passes(case, bench.run(case, change.texts))), None)

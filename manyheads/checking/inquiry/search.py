@@ -54,15 +54,13 @@ def _search(name: str, function: Any, earlier: Mapping[str, Any]) -> Clue | None
 
     known = {**earlier, **function.__globals__}
     program.namespace["_step_"] = {step: known[step] for step in recorded.steps if callable(known.get(step))}
-    kept = bench.budget * 3 // 4  # for the search for a repair
-    bench.budget -= kept
-    wrong_step, step = stages.first_wrong_step(bench)
-    bench.budget += kept
+    with bench.share(1 / 4):
+        wrong_step, step = stages.first_wrong_step(bench)
     clue = statements.misplaced_statement(bench) or (repairs := repair.Repairs(bench, step)).complete()
     if trials.wrong and not clue:
         certain = chain(repairs.sure(), oversights.oversights(bench), batches.first_unbatched_step(bench))
-        clues = chain(certain, repairs.likely())
-        clue = next(clues, wrong_step) or next(oversights.what_met(bench), None)
+        unproven = next(chain(certain, repairs.likely()), wrong_step)
+        clue = repairs.one_of_two() or unproven or next(oversights.what_met(bench), None)
     # A change here could make up for a fault in an earlier answer, and this code would be blamed for it.
     used = sorted({site.called for site in program.sites} & exercises.keys() - {name})
     return (

@@ -154,6 +154,14 @@ def with_hooks(source: Source, sites: list[Site]) -> bytes:
     return b"".join([*pieces, source.data[done:]])
 
 
+def stores(source: Source, name: str) -> list[ast.Name]:
+    """Where a variable is given a new object. `+=` may change the old one instead."""
+    nodes = list(ast.walk(source.tree))
+    added_to = [node.target for node in nodes if isinstance(node, ast.AugAssign)]
+    names = [node for node in nodes if isinstance(node, ast.Name) and node.id == name]
+    return [node for node in names if isinstance(node.ctx, ast.Store) and node not in added_to]
+
+
 def literal(node: ast.AST) -> float | None:
     """The number that is written there, with its sign."""
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub) and isinstance(node.operand, ast.Constant):

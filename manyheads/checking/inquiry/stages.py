@@ -78,11 +78,11 @@ def origin(at: int, site: Site, progress: Progress) -> list[Site]:
             if part in inside and isinstance(part.node, ast.Name) and progress.matches[i] is None:
                 inside.discard(part)
                 if isinstance(value, np.ndarray | list | tuple):
-                    todo += [(j, s) for j, s in _writers(part.node.id, events[:i]) if s not in found]
+                    todo += [(j, s) for j, s in writers(part.node.id, events[:i]) if s not in found]
     return sorted(found, key=lambda site: site.number)
 
 
-def _writers(name: str, events: list[tuple[Site, Any]]) -> Iterator[tuple[int, Site]]:
+def writers(name: str, events: list[tuple[Site, Any]]) -> Iterator[tuple[int, Site]]:
     """The assignments and appends that made a variable what it is, last first."""
     for at in range(len(events) - 1, -1, -1):
         site, statement = events[at][0], events[at][0].statement

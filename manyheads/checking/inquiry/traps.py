@@ -7,7 +7,7 @@ import numpy as np
 
 from manyheads.adapters import needs
 from manyheads.checking.inquiry.bench import Bench
-from manyheads.checking.inquiry.sites import Site
+from manyheads.checking.inquiry.sites import Site, stores
 from manyheads.checking.trials import Clue
 
 
@@ -19,6 +19,8 @@ def traps(bench: Bench) -> Iterator[Clue]:
         "lambda-binds-late": _binds_late,
         "loop-variable-rebound": _rebound,
         "dtype-is-not-bool": _pythons_bool,
+        "result-thrown-away": _thrown_away,
+        "argument-overwritten": _shadows,
     }
     for site, value in bench.watch.values.items():
         for kind, look in looks.items():
@@ -53,9 +55,12 @@ def _names(site: Site) -> list[str]:
 
 
 def _two_names(bench: Bench, site: Site, value: object) -> bool:
-    """`a = b = []`"""
+    """`a = b = []`, where both names are seen to hold something else later, and neither is assigned again"""
     names = _names(site)
-    return len(names) > 1 and isinstance(value, list | np.ndarray) and set(names) <= _written_into(site).keys()
+    if len(names) < 2 or not isinstance(value, list | np.ndarray):
+        return False
+    changed = {part.code for part, later in bench.watch.events if part.code in names and repr(later) != repr(value)}
+    return changed == set(names) and all(len(stores(site.source, name)) == 1 for name in names)
 
 
 def _repeated(bench: Bench, site: Site, value: object) -> bool:
@@ -85,10 +90,30 @@ def _rebound(bench: Bench, site: Site, value: object) -> bool:
     """`for m in matrices: m = m.T`, with nothing after it that reads `m`"""
     nodes = list(ast.walk(site.source.tree)) if _names(site) else []
     loops = [node for node in nodes if isinstance(node, ast.For) and node.body[-1] is site.parent]
-    if not (loops and _names(site) == [name := getattr(loops[0].target, "id", "")]):
+    if not (loops and (name := _names(site)[0]) in [getattr(node, "id", "") for node in ast.walk(loops[0].target)]):
         return False
     end = site.statement.end_lineno or 0
     return not any(isinstance(node, ast.Name) and node.id == name and node.lineno > end for node in nodes)
+
+
+def _shadows(bench: Bench, site: Site, value: object) -> bool:
+    """`for i in range(h)`, where `i` is an argument that is read after the loop"""
+    loop, tree = site.parent, site.source.tree
+    name = getattr(loop.target, "id", "") if isinstance(loop, ast.For) else ""
+    if name not in [parameter.arg for parameter in tree.args.args]:
+        return False
+    uses = [part.node.lineno for part in bench.watch.values if part.source is site.source and part.code == name]
+    return max(uses, default=0) > (site.statement.end_lineno or 0)
+
+
+def _thrown_away(bench: Bench, site: Site, value: object) -> bool:
+    """`x.swapaxes(0, 1)`, on a line of its own"""
+    if not isinstance(site.parent, ast.Expr) or not isinstance(value, np.ndarray) or "out=" in site.code:
+        return False
+    # A helper of the learner's may work in place, and a method of PyTorch's does if its name ends in _.
+    if site.is_method:
+        return not site.called.endswith("_")
+    return bool(site.inner) and (not site.called or hasattr(np, site.called) or site.called in bench.practice.steps)
 
 
 def _pythons_bool(bench: Bench, site: Site, value: object) -> bool:

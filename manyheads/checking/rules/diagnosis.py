@@ -21,16 +21,16 @@ CAUSES = (
     general.only_fails_to_refuse,
     errors.wrong_signature,
     errors.mask_as_condition,
-    errors.telling_error,
+    located.placed(errors.telling_error),
     errors.mask_as_index,
     located.tuple_passed_on,
     located.too_many_results,
     general.wrong_kind_of_result,
-    general.wrong_order,
+    located.placed(general.wrong_order),
     general.not_one_verdict,
     resemblance.loses_digits,
     errors.incomplete_transpose,
-    errors.refuses_valid_input,
+    located.placed(errors.refuses_valid_input),
     located.mended,
     known_in_part,
     general.misplaced_result,
@@ -83,10 +83,9 @@ def _place_and_symptom(trials: Trials) -> Finding:
     symptom = _symptom(trials)
     if not place:
         return located.with_shapes(symptom, trials)
-    if symptom.mistake in (None, "raises-error", "wrong-shape"):
+    if symptom.mistake in (None, "raises-error", "wrong-shape") or symptom.shown_by not in (None, place.shown_by):
         return place
-    details = symptom.details if symptom.shown_by in (None, place.shown_by) else ()
-    return place._replace(details=(*place.details, sentences(symptom.message, *details)))
+    return place._replace(details=(*place.details, sentences(symptom.message, *symptom.details)))
 
 
 def _symptom(trials: Trials) -> Finding:

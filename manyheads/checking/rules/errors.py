@@ -327,6 +327,12 @@ def product_of_unlike_axes(trials: Trials) -> Finding | None:
         "It sums over that pair, so they have to be the same axis. Write out both shapes."
     )
     detail = _("They are {left}, from its left side, and {right}, from its right.").format(left=first, right=second)
+    if {first, second} == {"d_head", "d_model"}:
+        why = _(
+            "One side is a single head's, and the other is made for all the heads together. A whole matrix is applied "
+            "before the split or after the join, and a head by itself needs its own block of it."
+        )
+        detail = sentences(detail, why)
     return Finding("product-of-unlike-axes", message, shown[0], (detail,))
 
 

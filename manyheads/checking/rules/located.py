@@ -1,5 +1,6 @@
 """The words for a clue: a cause that fits everyone with its id, then the learner's own line and the particulars."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from manyheads.adapters import needs
@@ -21,6 +22,7 @@ class Words(NamedTuple):
 
 WRONG_OPERATION = N_("One step uses the wrong operation.")
 WRONG_VALUE = N_("One step is given the wrong value.")
+INSTEAD_OF = N_("In `{within}`, `{code}` stands where `{other}` belongs.")
 OFF_BY_ONE = N_("A count or a position is off by one.")
 LEFT_OUT = N_("A step is left out.")
 GO_THROUGH = N_("`{code}` has to go through `{other}` before it is used.")
@@ -228,6 +230,21 @@ KINDS = {
     "loop-variable-rebound": Words(
         N_("Giving a loop's variable a new value changes nothing in the list that it came from. Keep the new values.")
     ),
+    "argument-overwritten": Words(
+        N_("A loop's variable has the name of an argument, so after the loop that argument is lost.")
+    ),
+    "left-over-from-a-loop": Words(
+        N_("A loop uses a variable that only an earlier loop sets, so every pass gets that loop's last value."),
+        N_("It is the `{code}` in `{within}`."),
+    ),
+    "kept-between-calls": Words(
+        N_("The function adds to a list that is made outside it, so what earlier calls put there is still there."),
+        N_("That happens in `{code}`."),
+    ),
+    "loops-not-paired": Words(
+        N_("Two loops pair every item of one list with every item of the other. To take them side by side, use zip."),
+        N_("That happens in `{code}`."),
+    ),
     "column-major-order": Words(
         N_('With order="F", a reshape lets the first axis vary fastest. Here it is the last that should.')
     ),
@@ -251,7 +268,8 @@ KINDS = {
         "wrong-operation",
     ),
     "wrong-operation": Words(WRONG_OPERATION, N_("In `{code}`, the step needs `{other}` instead.")),
-    "wrong-value-used": Words(WRONG_VALUE, N_("In `{within}`, `{code}` stands where `{other}` belongs.")),
+    "wrong-value-used": Words(WRONG_VALUE, INSTEAD_OF),
+    "computed-afresh": Words(WRONG_VALUE, INSTEAD_OF, "wrong-value-used"),
     "values-exchanged": Words(
         WRONG_VALUE, N_("`{code}` and `{other}` are each used where the other belongs."), "wrong-value-used"
     ),
@@ -328,7 +346,8 @@ KINDS = {
         UNUSED, N_("It reads only the size of `{code}`, and never what it holds."), "argument-unused"
     ),
     "first-wrong-step": Words(
-        N_("One step gets right values and gives a wrong one."), N_("`{code}` should be {other}, and it is not.")
+        N_("The first value that is wrong comes from the code below: a step there is wrong, or one is missing."),
+        N_("`{code}` should be {other}, and it is not."),
     ),
 }
 TRAPS = (
@@ -337,7 +356,11 @@ TRAPS = (
     "lambda-binds-late",
     "loop-variable-rebound",
     "dtype-is-not-bool",
+    "result-thrown-away",
+    "argument-overwritten",
 )
+# Results cannot show these: the learner meant the right thing, and wrote it so that Python does another.
+SPELLING = ("wrong-brackets", "wrong-operation", "holds-integers")
 
 RELATIONS = {
     "transposed": N_("It is the transpose of what is due."),
@@ -366,26 +389,35 @@ def tuple_passed_on(trials: Trials) -> Finding | None:
 
 
 def catalogued(trials: Trials) -> Finding | None:
-    """The catalogue knows what the results amount to, and the search adds the line that they come from.
-
-    An error, the right numbers in another shape, or no change at all says less than usual, and so does PyTorch, whose
-    mistakes the catalogue can only imitate. There the search's own words are added too.
+    """An error, the right numbers in another shape, or no change at all says less than usual, and so does PyTorch,
+    whose mistakes the catalogue can only imitate. There the search's own words are added.
     """
     unchanged = returns_an_argument(trials)
     if not (finding := known_mistake(trials) or unchanged):
         return None
     raised = any(trial.outcome.kind == "raised" for trial in trials.wrong)
-    vague = unchanged or raised or needs(trials.practice.name) or only_the_shape(trials)
-    clue = trials.clue if vague or not trials.brief else None
-    if not (clue and _is_the_same_cause(clue) and (place := located(trials))):
+    vague = bool(unchanged or raised or needs(trials.practice.name) or only_the_shape(trials))
+    if (joined := _with_place(finding, trials, vague)) is finding:
         return finding._replace(details=(*finding.details, _(UNCHANGED))) if unchanged else finding
     if finding.shown_by and degenerate(trials.practice, finding.shown_by.case) and raised:
-        return place  # The catalogue's only evidence is a case in which nearly everything looks alike.
+        return located(trials)  # The catalogue's only evidence is a case in which nearly everything looks alike.
+    return joined
+
+
+def placed(rule: Callable[[Trials], Finding | None]) -> Callable[[Trials], Finding | None]:
+    return lambda trials: (finding := rule(trials)) and _with_place(finding, trials)
+
+
+def _with_place(finding: Finding, trials: Trials, vague: bool = False) -> Finding:
+    """The results show the cause, and the search adds the line that it comes from."""
+    clue = trials.clue if vague or not trials.brief else None
+    if not (clue and _is_the_same_cause(clue) and (place := located(trials))):
+        return finding
     if not (clue.complete and KINDS[clue.kind].particulars):
         said = (place.message, *place.details)  # an oversight, or a cause that needs no particulars
     else:
-        said = place.details if vague else place.details[: len(clue.lines)]
-    shown_by = place.shown_by if unchanged or (vague and clue.facts) else finding.shown_by
+        said = place.details if vague or clue.kind in SPELLING else place.details[:-1]
+    shown_by = place.shown_by if vague and (clue.facts or not finding.shown_by) else finding.shown_by
     return finding._replace(details=(*finding.details, *said), shown_by=shown_by)
 
 
@@ -393,7 +425,8 @@ def _is_the_same_cause(clue: Clue) -> bool:
     """Beside a mistake that explains everything, half a repair is a guess, and a factor or term makes up for it."""
     if clue.complete is None:
         return clue.kind != "written-for-one-item"
-    return clue.complete and clue.kind not in ("first-wrong-step", "missing-factor", "missing-term")
+    undoes = clue.kind == "missing-step" and clue.other in ("sqrt", "exp", "log", "square")
+    return clue.complete and not undoes and clue.kind not in ("first-wrong-step", "missing-factor", "missing-term")
 
 
 def too_many_results(trials: Trials) -> Finding | None:
@@ -413,9 +446,11 @@ def located(trials: Trials) -> Finding | None:
     if not clue or clue.kind not in KINDS or clue.case not in range(len(trials.all)):
         return None
     words, trial = KINDS[clue.kind], trials.all[clue.case]
-    if trial not in trials.failed:
+    if trial not in trials.failed and clue.complete is not None:
         return None
+    trial = trial if trial in trials.failed else trials.failed[0]  # What keeps a list between calls passes only once.
     details = [_("Your line: {line}").format(line=line) for line in clue.lines]
+    details.append(clue.source and _("`{code}` comes from: {line}").format(code=clue.code, line=clue.source))
     details.append(_about_a_step(clue) if clue.kind == "first-wrong-step" else _about_a_change(clue))
     return Finding(words.id or clue.kind, _(words.cause), trial, tuple(filter(None, details)))
 
@@ -435,7 +470,9 @@ def with_shapes(finding: Finding, trials: Trials) -> Finding:
 def _about_a_change(clue: Clue) -> str:
     said = _(KINDS[clue.kind].particulars).format(**clue._asdict() | {"facts": [*clue.facts, "", ""]})
     proof = {True: _("With that put right, and nothing else changed, every case passes."), False: _(NOT_ALL), None: ""}
-    return sentences(said, proof[clue.complete])
+    places = listed(f"`{place}`" for place in clue.also)
+    also = _("The same goes for {places}.").format(places=places) if clue.also else ""
+    return sentences(said, also, proof[clue.complete])
 
 
 def _about_a_step(clue: Clue) -> str:

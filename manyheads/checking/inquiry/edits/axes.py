@@ -19,6 +19,8 @@ ALONG_AN_AXIS = (
     "repeat",
     "append",
     "split",
+    "chunk",
+    "array_split",
     "cumsum",
     "flip",
     "roll",
@@ -38,7 +40,7 @@ def _axis_place(site: Site) -> int | None:
     bare = isinstance(getattr(site.node, "func", None), ast.Name)
     if site.called not in (*REDUCTIONS, *ALONG_AN_AXIS, "expand_dims") or (bare and hasattr(builtins, site.called)):
         return None
-    return 2 if site.called in ("repeat", "append", "split", "roll", "take", "norm") else 1
+    return 2 if site.called in ("repeat", "append", "split", "array_split", "chunk", "roll", "take", "norm") else 1
 
 
 def is_axis(spot: Spot) -> bool:

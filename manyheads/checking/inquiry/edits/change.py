@@ -2,7 +2,8 @@
 
 import ast
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from manyheads.checking.inquiry.sites import Site, literal
 REARRANGING = (
     *("wrong-axis", "axis-counted-from-front", "axis-not-given", "axis-dropped", "new-axis-misplaced", "missing-axis"),
     *("transpose-reverses-all", "wrong-axes-exchanged", "missing-transpose", "axes-in-wrong-order", "extra-axis"),
-    *("reshape-moves-nothing", "index-on-wrong-axis", "index-pairs-lists", "wrong-subscripts", "wrong-brackets"),
+    *("reshape-moves-nothing", "index-on-wrong-axis", "index-pairs-lists"),
     *("operands-swapped", "unpacked-in-wrong-order", "wrong-result-taken", "results-not-unpacked"),
     *("true-and-false-swapped", "overwrites-sum", "holds-integers", "written-for-one-item"),
 )
@@ -24,14 +25,23 @@ NEVER_NEEDED = ("radians", "deg2rad", "degrees", "round", "floor", "sign", "clip
 JOINING = ("sum", "mean", "concatenate")
 
 
-class Change(NamedTuple):
+@dataclass
+class Change:
     edit: Edit
     spot: Spot
-    texts: dict[int, str]  # the new code of each site
+    templates: dict[Site, str]
 
     @classmethod
     def at(cls, sites: Iterable[Site], edit: Edit, spot: Spot) -> "Change":
-        return cls(edit, spot, {site.number: written(edit.template, site) for site in sites})
+        return cls(edit, spot, dict.fromkeys(sites, edit.template))
+
+    def __add__(self, other: "Change") -> "Change":
+        return Change(self.edit, self.spot, self.templates | other.templates)
+
+    @cached_property
+    def texts(self) -> dict[int, str]:
+        """The new code of each site, by its number."""
+        return {site.number: written(site, self.templates) for site in self.templates}
 
     @property
     def adds(self) -> bool:
@@ -47,6 +57,8 @@ class Change(NamedTuple):
                 return 1 not in getattr(self.spot.inputs[0], "shape", ())  # Along such an axis, the step does nothing.
             case "wrong-brackets":
                 return self.spot.is_array
+            case "wrong-subscripts":
+                return sorted(self.edit.template.strip("'")) == sorted(self.spot.value.replace(" ", ""))
             case "values-exchanged":
                 return len(self.texts) == 2
             case "extra-step":

@@ -16,7 +16,7 @@ Family = Callable[[Spot], Iterator[Edit]]
 # Where several changes work, the first is reported. So what corrects the learner's words comes before what adds to
 # them, which can make up for a slip without touching it.
 FAMILIES: tuple[Family, ...] = (
-    values.unpacking,
+    values.plain_unpacking,
     values.other_packing,
     values.other_condition,
     values.extra_step,
@@ -24,6 +24,7 @@ FAMILIES: tuple[Family, ...] = (
     axes.reduction_options,
     axes.other_order,
     values.other_size,
+    values.unpacking,
     values.extra_arithmetic,
     values.other_start,
     values.missing_copy,
@@ -37,6 +38,7 @@ FAMILIES: tuple[Family, ...] = (
     axes.other_extent,
     values.other_operation,
     values.other_brackets,
+    values.other_pairing,
     values.steps_exchanged,
     values.other_number,
     axes.borrowed_length,
@@ -53,6 +55,7 @@ FAMILIES: tuple[Family, ...] = (
     values.missing_factor,
     values.missing_function,
     values.missing_term,
+    values.missing_conversion,
 )
 # These are best reported where a value is worked out, and the others where it is used.
 FORWARDS = (
@@ -108,15 +111,17 @@ def _copies(spot: Spot, sites: list[Site], scope: str) -> list[list[Site]]:
     in_role = [other for other in alike if role(other) == role(site)]
     groups = [[other for other in in_role if rest == [part.code for part in other.inner[1:]]], in_role, alike]
     groups.append([other for other in sites if other.code == site.code and other.is_index == site.is_index])
-    own = [group for group in groups if len(group) > 1 and next(s for s in group if s in reached) is site]
+    groups = [[s for s in group if not (s.outer and set(group) & set(s.outer.around()))] for group in groups]
+    own = [group for group in groups if len(group) > 1 and next((s for s in group if s in reached), None) is site]
     return [group for i, group in enumerate(own) if group not in own[:i]]
 
 
 def one_more_copy(change: Change, sites: list[Site]) -> list[Change]:
     """A change that helps, made at one more site as well."""
     alike = _alike(change.spot.site, sites, _scope_of(change.edit)) if change.edit.template else []
-    later = [site for site in alike if site.number > max(change.texts)][:MAX_COPIES]
-    return [change._replace(texts=change.texts | Change.at([site], change.edit, change.spot).texts) for site in later]
+    apart = [site for site in alike if change.templates.keys().isdisjoint(site.around())]
+    later = [site for site in apart if site.number > max(change.texts)][:MAX_COPIES]
+    return [change + Change.at([site], change.edit, change.spot) for site in later]
 
 
 def _exchanges(spots: list[Spot]) -> Iterator[Change]:
@@ -129,5 +134,5 @@ def _exchanges(spots: list[Spot]) -> Iterator[Change]:
         pairs = [(uses[a], uses[b])] + [([x], [y]) for x in uses[a] for y in uses[b] if x.site.line == y.site.line]
         for first, second in pairs:
             if first[0].value.ndim == second[0].value.ndim and b in first[0].arrays:
-                texts = {s.site.number: b for s in first} | {s.site.number: a for s in second}
-                yield Change(Edit("values-exchanged", "", b), first[0], texts)
+                names = {s.site: b for s in first} | {s.site: a for s in second}
+                yield Change(Edit("values-exchanged", "", b), first[0], names)

@@ -1,14 +1,17 @@
 """A site together with what is known about it, and the pieces from which a change to it is written."""
 
 import ast
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from manyheads.checking.inquiry.program import Watch
 from manyheads.checking.inquiry.sites import Site
+from manyheads.checking.practice import Case
 
 
 class Edit(NamedTuple):
@@ -17,7 +20,7 @@ class Edit(NamedTuple):
     A template can therefore be applied to every site of the same form, as a copied line needs.
     """
 
-    kind: str  # a key of `rules.located.KINDS`
+    kind: str  # a key of `rules.located.KINDS`, if there are words for it
     template: str
     other: str = ""  # what the message says is needed, or is too much
 
@@ -26,10 +29,10 @@ class Edit(NamedTuple):
 class Setting:
     """What is known about the failing case."""
 
+    case: Case  # A template reads its expected results from `_due_`.
     watch: Watch
     sizes: dict[str, int]  # by the lessons' letters. A template reads them from `_size_`.
     steps: dict[str, dict[str, str]]  # earlier exercises that the reference runs, with what each takes
-    results: int  # how many there are. A template reads the expected ones from `_due_`.
     right_ranks: set[int]  # the numbers of batch axes with which every case passes
 
 
@@ -102,14 +105,21 @@ def operands(site: Site) -> list[ast.expr]:
     return [site.node] if site.is_index else []
 
 
-def written(template: str, site: Site) -> str:
-    """The template, filled in with the site's own code."""
+def written(site: Site, templates: Mapping[Site, str]) -> str:
+    """The site's template, filled in with its own code. Sites inside it that have a template are changed too."""
+    source, template = site.source, templates[site]
+    inside = [s for s in templates if next((o for o in s.around() if o is not s and o in templates), None) is site]
 
     def text(node: ast.expr) -> str:
+        start, end = source.span(node)
+        data = source.data[:end]
+        for (first, last), part in sorted(((source.span(s.node), s) for s in inside), key=itemgetter(0), reverse=True):
+            if start <= first and last <= end:
+                data = data[:first] + f"({written(part, templates)})".encode() + data[last:]
         bare = isinstance(node, ast.Starred | ast.Slice) or (node is site.node and site.is_index)
-        return site.source.text(node) if bare else f"({site.source.text(node)})"
+        return data[start:].decode() if bare else f"({data[start:].decode()})"
 
-    function = site.source.text(site.node.func) if isinstance(site.node, ast.Call) else ""
+    function = source.text(site.node.func) if isinstance(site.node, ast.Call) else ""
     inside_out = _inside_out(site) if "{inside_out}" in template else ""
     code = template.format(*map(text, operands(site)), it=text(site.node), function=function, inside_out=inside_out)
     return f"_index_[{code}]" if site.is_index else code

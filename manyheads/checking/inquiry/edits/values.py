@@ -1,6 +1,7 @@
 """Small changes to which values an expression uses, and to what it does with them."""
 
 import ast
+import re
 from collections.abc import Iterator
 from itertools import combinations, permutations
 
@@ -20,9 +21,9 @@ SYMBOLS: dict[type, str] = {
 # Operators, and then NumPy's functions, that are mistaken for one another.
 OPERATORS = "+ - *, * / @, / //, - /, // %, & |, < <= > >= == !="
 FUNCTIONS = (
-    "sum mean max, mean median min, max min, argmax argmin max, any all, sin cos, log log2 log10, maximum minimum, "
+    "mean sum max, mean median min, max min, argmax argmin max, any all, sin cos, log log2 log10, maximum minimum, "
     "stack concatenate, tril triu, zeros ones, zeros_like ones_like, repeat tile, dot matmul, var std, split hsplit, "
-    "vsplit hsplit, hstack vstack, sqrt square, floor ceil"
+    "vsplit hsplit, hstack vstack, sqrt square, floor ceil, split chunk, mm matmul"
 )
 JOINS = ("array", "stack", "hstack", "vstack", "dstack", "concatenate")
 
@@ -64,6 +65,24 @@ def unpacking(spot: Spot) -> Iterator[Edit]:
         yield from (Edit("results-not-unpacked", f"{{it}}[{i}]", str(len(value))) for i in places)
 
 
+def plain_unpacking(spot: Spot) -> Iterator[Edit]:
+    """A shape may be unpacked rightly and a length then misused, so it is blamed first only if a name belies it."""
+    names = getattr(getattr(spot.site.parent, "targets", [None])[0], "elts", [])
+    if names and getattr(spot.node, "attr", "") == "shape":
+        pairs = zip(reversed(names), reversed(spot.value), strict=False)
+        if all(spot.setting.sizes.get(getattr(name, "id", ""), length) == length for name, length in pairs):
+            return iter(())
+    return unpacking(spot)
+
+
+def _defines_a_size(spot: Spot) -> bool:
+    """`h = ...` gives h, or a division gives d_head. If that is the wrong size for a step, the step is at fault."""
+    whole = spot.site.outermost
+    name, value = getattr(getattr(whole.parent, "targets", [None])[0], "id", ""), spot.setting.watch.values.get(whole)
+    meant = [name, "d_head"] if isinstance(getattr(whole.node, "op", None), ast.FloorDiv) else [name]
+    return bool(name) and type(value) is int and value in map(spot.setting.sizes.get, meant)
+
+
 def other_size(spot: Spot) -> Iterator[Edit]:
     value, node = spot.value, spot.node
     if spot.site not in spot.setting.watch.values and isinstance(node, ast.BinOp) and ".shape[" in spot.site.code:
@@ -73,15 +92,11 @@ def other_size(spot: Spot) -> Iterator[Edit]:
         return
     if (spot.site.is_index and literal(node) is not None) or isinstance(spot.site.statement, ast.If | ast.While):
         return
-    if _is_one_more(spot):
+    if _is_one_more(spot) or _defines_a_size(spot):
         return
     seen = {int(v) for site, v in spot.setting.watch.events if site is spot.site and isinstance(v, int | np.integer)}
     if len(seen) > 1:
         return  # It counts the passes of a loop, or is a position.
-    assigned = getattr(getattr(spot.site.statement, "targets", [None])[0], "id", "")
-    whole = spot.setting.watch.values.get(spot.site.outermost)
-    if isinstance(whole, int) and spot.setting.sizes.get(assigned) == whole:
-        return  # `h = ...` gives h. If h is the wrong size for some step, that step is at fault.
     for name, size in spot.setting.sizes.items():
         if under_a_root or size != value:
             yield Edit("wrong-size" if literal(node) is None else "size-written-out", f"_size_[{name!r}]", name)
@@ -140,7 +155,7 @@ def other_attribute(spot: Spot) -> Iterator[Edit]:
 def computed_afresh(spot: Spot) -> Iterator[Edit]:
     """An expression that stands where a value belongs that the function already has."""
     if spot.is_array and spot.is_whole and spot.site.inner:
-        yield from (Edit("wrong-value-used", name, name) for name in spot.arrays)
+        yield from (Edit("computed-afresh", name, name) for name in spot.arrays)
 
 
 def other_start(spot: Spot) -> Iterator[Edit]:
@@ -148,12 +163,15 @@ def other_start(spot: Spot) -> Iterator[Edit]:
     parent, name = spot.site.parent, spot.site.called
     if not (spot.is_array and isinstance(parent, ast.Assign) and isinstance(target := parent.targets[0], ast.Name)):
         return
-    sums = [node.target for node in ast.walk(spot.site.source.tree) if isinstance(node, ast.AugAssign)]
-    if spot.value.any() and any(getattr(added_to, "id", "") == target.id for added_to in sums):
+    adding = rf"^\s+{target.id} *(\+=|= *{target.id} *\+)"
+    if spot.value.any() and re.search(adding, spot.site.source.data.decode(), re.MULTILINE):
         yield Edit("sum-starts-wrong", "_np_.zeros_like({it})")
     if name.removesuffix("_like") in ("zeros", "empty", "full", "array"):
         yield Edit("holds-integers", "_np_.asarray({it}, float)")
-        yield from (Edit("made-with-wrong-shape", f"_np_.zeros(_due_[{i}].shape)") for i in range(spot.setting.results))
+        yield from (
+            Edit("made-with-wrong-shape", f"_np_.zeros(_due_[{i}].shape)")
+            for i in range(len(spot.setting.case.expected or ()))
+        )
         yield from (Edit("starts-empty", f"{other}.copy()", other) for other in spot.arrays)
 
 
@@ -194,9 +212,16 @@ def other_operation(spot: Spot) -> Iterator[Edit]:
         yield Edit("wrong-operation", "1 / {it}", "/=" if isinstance(spot.site.parent.op, ast.Mult) else "*=")
     if not name or not spot.inputs:
         return
-    yield from (Edit("wrong-operation", spot.call(f"_np_.{other}"), other) for other in _rivals(name, FUNCTIONS))
+    for other in _rivals(name, FUNCTIONS):
+        rest = list(range(1, len(spot.inputs) - len(spot.keywords)))
+        call = spot.call(f"_np_.{other}") if hasattr(np, other) else spot.call(f"{{0}}.{other}", rest)
+        yield Edit("wrong-operation", call, other)
+    if name in ("hsplit", "vsplit"):
+        yield from (Edit("axis-counted-from-front", spot.call("_np_.split", add=f"axis={a}")) for a in AXES[:3])
     if name in lesson_of():
         yield from (Edit("wrong-operation", e.template, e.other) for e in step_calls(spot, "{0}") if e.other != name)
+    if name == "insert" and spot.site.is_method and len(spot.inputs) == 3:
+        yield Edit("wrong-operation", "{0}.append({2})", "append")
     if name == "tile" and len(spot.inputs) > 1:
         for axis in AXES[:3]:
             yield Edit("wrong-operation", f"_np_.repeat({{0}}, _np_.max({{1}}), {axis})", "repeat")
@@ -216,6 +241,15 @@ def other_condition(spot: Spot) -> Iterator[Edit]:
         yield Edit("needless-condition", "True")
         yield Edit("needless-branch" if guards else "needless-condition", "False")
         yield from other_operation(spot)
+
+
+def other_pairing(spot: Spot) -> Iterator[Edit]:
+    """`for a in x for b in y`, where `for a, b in zip(x, y)` belongs."""
+    if isinstance(spot.node, ast.ListComp) and len(loops := spot.node.generators) == 2:
+        names, lists = (
+            ", ".join(f"({ast.unparse(getattr(one, part))})" for one in loops) for part in ("target", "iter")
+        )
+        yield Edit("loops-not-paired", _as_template(f"[{ast.unparse(spot.node.elt)} for {names} in zip({lists})]"))
 
 
 def other_brackets(spot: Spot) -> Iterator[Edit]:
@@ -280,6 +314,8 @@ def _extra(spot: Spot) -> Iterator[Edit]:
         if isinstance(spot.inputs[0], np.ndarray | int | float) and not makes_an_array:
             name = spot.site.called or source.shown(node).removeprefix(source.shown(operands(spot.site)[0]))
             yield Edit("extra-step", "{0}", name)
+        if spot.site.called in ("maximum", "minimum") and len(spot.inputs) == 2:
+            yield Edit("extra-step", "{1}", spot.site.called)
         if "order" in spot.keywords:
             yield Edit("column-major-order", spot.call(without="order"))
         if spot.site.called == "where" and len(spot.inputs) == 3:
@@ -308,6 +344,19 @@ def missing_step(spot: Spot) -> Iterator[Edit]:
         yield from step_calls(spot, "{it}")
     elif isinstance(spot.value, bool) and isinstance(spot.node, ast.Constant):
         yield Edit("true-and-false-swapped", str(not spot.value))
+
+
+def missing_conversion(spot: Spot) -> Iterator[Edit]:
+    """Of what is returned. The results show this fault, and mending it lets a second one be proved."""
+    if isinstance(spot.site.statement, ast.Return) and spot.is_whole:
+        if isinstance(spot.value, list):
+            yield Edit("conversion", "_np_.array({it})")
+        elif (
+            spot.is_array
+            and spot.value.dtype != bool
+            and all(due.dtype == bool for due in spot.setting.case.expected or ())
+        ):
+            yield Edit("conversion", "{it}.astype(bool)")
 
 
 def missing_layer(spot: Spot) -> Iterator[Edit]:
