@@ -62,17 +62,29 @@ def lesson_of() -> dict[str, str]:
     return {path.stem: path.parent.name for path in sorted(PRACTICE.glob("*/*.json"))}
 
 
-def from_record(name: str, record: dict[str, Any]) -> Practice:
-    cases = [
+def _cases(record: dict[str, Any]) -> list[Case]:
+    return [
         Case(group, tuple(plain.decode(args)), None if expected is None else tuple(plain.decode(expected)))
         for group, args, expected in record["cases"]
     ]
-    mistakes = [KnownMistake(*row) for row in record["mistakes"]]
+
+
+def from_record(name: str, record: dict[str, Any]) -> Practice:
+    cases, mistakes = _cases(record), [KnownMistake(*row) for row in record["mistakes"]]
     steps, stages = record.get("steps", {}), dict(record.get("stages", []))
     return Practice(name, record["takes"], record["returns"], record["groups"], cases, mistakes, steps, stages)
 
 
+def _text(name: str) -> str:
+    return (PRACTICE / lesson_of()[name] / f"{name}.json").read_text(encoding="utf-8")
+
+
 @cache
 def load(name: str) -> Practice:
-    path = PRACTICE / lesson_of()[name] / f"{name}.json"
-    return from_record(name, json.loads(path.read_text(encoding="utf-8")))
+    return from_record(name, json.loads(_text(name)))
+
+
+@cache
+def cases_of(name: str) -> list[Case]:
+    """Without reading the mistakes, which come last and are most of the file."""
+    return _cases(json.loads(_text(name).partition(',\n"mistakes":')[0] + "}"))

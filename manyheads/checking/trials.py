@@ -10,7 +10,7 @@ import numpy as np
 from manyheads.checking.axes import degenerate
 from manyheads.checking.compare import Trace, passes, right_result, same, trace, unpacked, well_formed
 from manyheads.checking.outcome import MAX_TEXT, Outcome, attempt, quietly
-from manyheads.checking.practice import Case, Practice, load
+from manyheads.checking.practice import Case, Practice, cases_of
 
 Ask = Callable[[], Any]  # gives what `inquiry.investigate` does, for the function that is being judged
 
@@ -42,15 +42,16 @@ class Clue(NamedTuple):
     complete: bool | None = None  # whether mending it was seen to mend everything. None: that was not tried.
     also: Sequence[str] = ()  # the other expressions that need the same change
     source: str = ""  # if `code` is a variable, the line that gives it its value
+    rival: str = ""  # another line where a change mends everything too
 
     @classmethod
     def from_json(cls, data: Any) -> "Clue | None":
         """A student's code could have written the data, so every field is forced into its type."""
         try:
-            kind, code, within, other, source = (_text(data[k]) for k in ("kind", "code", "within", "other", "source"))
-            lines, facts, also = ([_text(item) for item in data[key][:4]] for key in ("lines", "facts", "also"))
+            fields: dict[str, Any] = {k: _text(data[k]) for k in ("kind", "code", "within", "other", "source", "rival")}
+            fields |= {key: [_text(item) for item in data[key][:4]] for key in ("lines", "facts", "also")}
             complete = None if data["complete"] is None else bool(data["complete"])
-            return cls(kind, int(data["case"]), lines, code, within, other, facts, complete, also, source)
+            return cls(case=int(data["case"]), complete=complete, **fields)
         except (KeyError, TypeError, ValueError, OverflowError):
             return None
 
@@ -108,4 +109,4 @@ def clarity(practice: Practice, case: Case) -> tuple[bool, bool, int]:
 def is_right(name: str, function: Any) -> bool:
     """Whether it passes the practice cases. No time goes on finding out why not."""
     with quietly():
-        return all(passes(case, attempt(function, case.args)) for case in load(name).cases)
+        return all(passes(case, attempt(function, case.args)) for case in cases_of(name))

@@ -10,6 +10,19 @@ from manyheads.checking.rules.known import NOT_ALL
 from tests.grading.slip_files import changed, slips, verdict_on
 
 TWO = {
+    "both are mended, and neither shows by itself": (
+        "def best_head(masses):\n    means = masses.mean(-1)\n    return np.unravel_index(means.argmin(), means.shape)",
+        "wrong-axis",
+    ),
+    "one is inside the other": (
+        "def position_angles(p, d, base):\n"
+        "    return np.outer(p, np.exp(np.abs(-2 * np.log10(base) / d * np.arange(d // 2))))",
+        "extra-step",
+    ),
+    "the other is the form of the result": (
+        "def project_per_head(x, head_weights):\n    return [x * w for w in head_weights]",
+        "wrong-operation",
+    ),
     "a further stage is reached": (
         """def sinusoidal_encoding(positions, d_model):
     hands = position_angles(positions, d_model, 100)

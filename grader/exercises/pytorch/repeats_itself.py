@@ -53,8 +53,8 @@ mistake(
     "test-fails-everything",
     TESTS,
     "Your test returns False for every layer, the right ones too. "
-    "Does it compare the numbers of two outputs, and only those that a right layer has to keep the same? "
-    "Each output is one tensor, and a new object at each call.",
+    "Can its last line ever give True? Does it compare the numbers of two outputs, and only those that a right layer "
+    "has to keep the same? Each output is one tensor, and a new object at each call.",
     lambda layer, x: False,
 )
 mistake(

@@ -123,8 +123,9 @@ mistake(
 mistake(
     "softmax-gradient-cancels",
     "softmax_backward",
-    "Every gradient comes out as 0, as it does when one number stands for the gradients of a whole row. In the sum, "
-    "each weight meets its own gradient. (A bar marks a gradient here, and not a mean.)",
+    "Every gradient comes out as 0: the two terms cancel, as they do when a row's incoming gradients are not told "
+    "apart. In the sum, each weight meets its own entry of grad_weights. "
+    "(A bar marks a gradient here, and not a mean.)",
     lambda grad, weights: 0 * grad,
     inherited=False,
 )

@@ -32,7 +32,7 @@ def budget_for(practice: Practice) -> int:
     if practice.name in CORE:
         return max(9_000, 24_000 - 3 * len(practice.cases) * len(practice.mistakes))
     if needs(practice.name):
-        return 80_000  # A run through PyTorch takes ten times its count.
+        return 80_000 if practice.name[0].isupper() else 400_000  # A module's run takes ten times its count.
     return 400_000 if lesson_of()[practice.name] < "05" else 1_200_000
 
 
@@ -103,8 +103,8 @@ class Bench:
     def is_catalogued(self) -> bool:
         """Whether one mistake gives the same values in every case. An error says too little for that."""
         traces = self.trials.traces
-        alike = (all(map(same_traces, mistake.traces, traces)) for mistake in self.practice.mistakes)
-        return self.probe.outcome.kind == "values" and any(alike)
+        alike = {mistake.id for mistake in self.practice.mistakes if all(map(same_traces, mistake.traces, traces))}
+        return self.probe.outcome.kind == "values" and len(alike) == 1
 
     @cached_property
     def _by_trace(self) -> dict[tuple[float | None, ...], list[KnownMistake]]:

@@ -9,8 +9,8 @@ import numpy as np
 from manyheads.checking.axes import axis_names
 from manyheads.checking.inquiry.bench import Bench
 from manyheads.checking.inquiry.edits.spot import operands
-from manyheads.checking.inquiry.report import surroundings
-from manyheads.checking.inquiry.sites import literal, stores
+from manyheads.checking.inquiry.repairs.report import surroundings
+from manyheads.checking.inquiry.sites import assigned, literal, stores
 from manyheads.checking.trials import Clue
 
 
@@ -23,8 +23,8 @@ def idle_transpose(bench: Bench) -> Iterator[Clue]:
 
 
 def oversights(bench: Bench) -> Iterator[Clue]:
-    looks = (_in_the_text, _left_over, _kept, _zero_times_infinity, _spent, _unused, _miscounted, _given_the_wrong_rank)
-    for look in looks:
+    looks = (_in_the_text, _left_over, _kept, overwritten, _cut_off, _zero_times_infinity, _spent, _unused, _forgotten)
+    for look in (*looks, _miscounted, _given_the_wrong_rank):
         yield from look(bench)
 
 
@@ -41,7 +41,7 @@ def _in_the_text(bench: Bench) -> Iterator[Clue]:
 def _left_over(bench: Bench) -> Iterator[Clue]:
     """A variable that is set only in one loop, and read in a later one."""
     source = bench.program.sources[0]
-    loops = [set(ast.walk(ast.Module(loop.body, []))) for loop in source.tree.body if isinstance(loop, ast.For)]
+    loops = [set(ast.walk(loop)) for loop in source.tree.body if isinstance(loop, ast.For)]
     for earlier, later in combinations(loops, 2):
         for site in bench.watch.values:
             if site.node in later and (set_at := stores(source, site.code)) and earlier >= set(set_at):
@@ -55,6 +55,37 @@ def _kept(bench: Bench) -> Iterator[Clue]:
         outside = isinstance(bench.program.namespace.get(name), list) and name not in bench.watch.scopes[site]
         if outside and any(s.code == name and getattr(s.outer, "called", "") != "append" for s in bench.program.sites):
             yield Clue("kept-between-calls", bench.case, [site.line], site.code)
+
+
+def overwritten(bench: Bench) -> Iterator[Clue]:
+    """A variable that starts at 0 before a loop, and that each pass sets without having read it."""
+    values = bench.watch.values
+    for start, site in combinations([site for site in values if isinstance(site.parent, ast.Assign)], 2):
+        name = assigned(site)
+        zero = isinstance(values[start], int | float | np.ndarray) and not np.any(values[start])
+        if zero and name and name == assigned(start) and start.source is site.source:
+            loops = [node for node in ast.walk(site.source.tree) if isinstance(node, ast.For)]
+            inside = next((set(ast.walk(loop)) for loop in loops if site.statement in loop.body), set())
+            if inside and start.node not in inside and not any(s.code == name and s.node in inside for s in values):
+                yield Clue("overwrites-sum", bench.case, [site.line], site.code, other=name)
+
+
+def _cut_off(bench: Bench) -> Iterator[Clue]:
+    """Fractions that are written into an array of integers."""
+    for site, value in bench.watch.values.items():
+        target = site.parent.targets[0] if isinstance(site.parent, ast.Assign) else None
+        array = bench.watch.scopes[site].get(getattr(getattr(target, "value", None), "id", ""))
+        fractions = isinstance(value, float | np.ndarray) and np.asarray(value).dtype.kind == "f" and np.any(value % 1)
+        if target and fractions and isinstance(array, np.ndarray) and array.dtype.kind == "i":
+            yield Clue("holds-integers", bench.case, [site.line], site.source.shown(target))
+
+
+def _forgotten(bench: Bench) -> Iterator[Clue]:
+    """One of the reference's stages, in a variable that nothing reads."""
+    for site in bench.watch.values:
+        name = assigned(site)
+        if name and name not in site.source.read and bench.progress.matches_at(site) & bench.progress.reached:
+            yield Clue("value-unused", bench.case, [site.line], name)
 
 
 def _zero_times_infinity(bench: Bench) -> Iterator[Clue]:

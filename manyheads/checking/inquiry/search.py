@@ -8,9 +8,10 @@ from typing import Any
 from manyheads import adapters
 from manyheads.checking import outcome, practice
 from manyheads.checking.compare import trace
-from manyheads.checking.inquiry import batches, oversights, repair, stages, statements, traps
+from manyheads.checking.inquiry import batches, oversights, stages, statements, traps
 from manyheads.checking.inquiry.bench import Bench, budget_for
 from manyheads.checking.inquiry.program import Program
+from manyheads.checking.inquiry.repairs.choice import Repairs
 from manyheads.checking.trials import Clue, Trials, is_right
 
 PLACING = 40_000  # the budget where the catalogue has the cause, and only the line is wanted
@@ -56,7 +57,9 @@ def _search(name: str, function: Any, earlier: Mapping[str, Any]) -> Clue | None
     program.namespace["_step_"] = {step: known[step] for step in recorded.steps if callable(known.get(step))}
     with bench.share(1 / 4):
         wrong_step, step = stages.first_wrong_step(bench)
-    clue = statements.misplaced_statement(bench) or (repairs := repair.Repairs(bench, step)).complete()
+    # A total that is overwritten can be made up for by moving another statement.
+    moved = None if any(oversights.overwritten(bench)) else statements.misplaced_statement(bench)
+    clue = moved or (repairs := Repairs(bench, step)).complete()
     if trials.wrong and not clue:
         certain = chain(repairs.sure(), oversights.oversights(bench), batches.first_unbatched_step(bench))
         unproven = next(chain(certain, repairs.likely()), wrong_step)

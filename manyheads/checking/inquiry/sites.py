@@ -30,6 +30,12 @@ class Source:
         used = [node for node in ast.walk(self.tree) if isinstance(getattr(node, "ctx", None), ast.Load)]
         return {getattr(node, "id", None) or getattr(node, "attr", "") for node in used}
 
+    @cached_property
+    def counters(self) -> list[str]:
+        """The variables of its loops."""
+        loops = [node for node in ast.walk(self.tree) if isinstance(node, ast.For | ast.comprehension)]
+        return list(dict.fromkeys(loop.target.id for loop in loops if isinstance(loop.target, ast.Name)))
+
     def span(self, node: ast.expr | ast.stmt) -> tuple[int, int]:
         end = self.starts[node.end_lineno or node.lineno] + (node.end_col_offset or 0)
         return self.starts[node.lineno] + node.col_offset, end
@@ -152,6 +158,16 @@ def with_hooks(source: Source, sites: list[Site]) -> bytes:
         pieces += [source.data[done:at], text.encode()]
         done = at
     return b"".join([*pieces, source.data[done:]])
+
+
+def assigned(site: Site) -> str:
+    """The one variable that is given the site's value, if there is one. `a, b = x, y` gives x to a."""
+    statement = site.statement
+    if not isinstance(statement, ast.Assign):
+        return ""
+    target, value = statement.targets[0], statement.value
+    pairs = [(target, value), *zip(getattr(target, "elts", ()), getattr(value, "elts", ()), strict=False)]
+    return next((getattr(name, "id", "") for name, node in pairs if node is site.node), "")
 
 
 def stores(source: Source, name: str) -> list[ast.Name]:

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from types import CodeType, FunctionType
 
 from manyheads.adapters import needs
@@ -37,9 +38,8 @@ def _guesses(block: Block) -> Iterator[Guess]:
             yield "needless-write", statement, [(block, [*before, ast.copy_location(ast.Pass(), statement), *after])]
         if isinstance(statement, ast.For):
             body = statement.body
-            # Emptying the list of totals can make up for a total that is not reset, so totals come first.
-            totals = [ast.unparse(node.target) for node in ast.walk(statement) if isinstance(node, ast.AugAssign)]
-            for start in sorted(filter(_starts_afresh, before), key=lambda s: ast.unparse(s).split()[0] not in totals):
+            # Emptying what collects the totals can make up for one that is not reset, so inner ones come first.
+            for start in sorted(filter(_starts_afresh, before), key=partial(_depth, statement), reverse=True):
                 yield "not-reset-in-loop", start, [(body, [start, *body])]
             for start in filter(_starts_afresh, body[:-1]):
                 rest = [other for other in body if other is not start]
@@ -61,6 +61,13 @@ def _guesses(block: Block) -> Iterator[Guess]:
                 yield "changes-under-its-loop", line, [(body, new), (block, [*before, once, statement, *after])]
         if isinstance(statement, ast.For | ast.If):
             yield from _guesses(statement.body)
+
+
+def _depth(loop: ast.For, start: ast.stmt) -> int:
+    """How far in the loop's innermost line stands that gives a new value to the variable of `start`."""
+    name = ast.unparse(start).split()[0]
+    names = [node for node in ast.walk(loop) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+    return max((node.col_offset for node in names if node.id == name), default=0)
 
 
 def _carried(body: Block) -> Iterator[tuple[ast.stmt, str]]:

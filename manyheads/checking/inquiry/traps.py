@@ -12,18 +12,8 @@ from manyheads.checking.trials import Clue
 
 
 def traps(bench: Bench) -> Iterator[Clue]:
-    looks = {
-        "one-object-two-names": _two_names,
-        "one-object-repeated": _repeated,
-        "tuple-multiplied": _multiplied_tuple,
-        "lambda-binds-late": _binds_late,
-        "loop-variable-rebound": _rebound,
-        "dtype-is-not-bool": _pythons_bool,
-        "result-thrown-away": _thrown_away,
-        "argument-overwritten": _shadows,
-    }
     for site, value in bench.watch.values.items():
-        for kind, look in looks.items():
+        for kind, look in TRAPS.items():
             if look(bench, site, value):
                 yield Clue(kind, bench.case, [site.line], site.code)
 
@@ -55,8 +45,10 @@ def _names(site: Site) -> list[str]:
 
 
 def _two_names(bench: Bench, site: Site, value: object) -> bool:
-    """`a = b = []`, where both names are seen to hold something else later, and neither is assigned again"""
+    """`a = b = []` or `b = a`, where both are seen to hold something else later, and neither is assigned again"""
     names = _names(site)
+    if names and isinstance(site.node, ast.Name) and {*names, site.code} <= _written_into(site).keys():
+        names.append(site.code)
     if len(names) < 2 or not isinstance(value, list | np.ndarray):
         return False
     changed = {part.code for part, later in bench.watch.events if part.code in names and repr(later) != repr(value)}
@@ -120,3 +112,30 @@ def _pythons_bool(bench: Bench, site: Site, value: object) -> bool:
     """`mask.dtype == bool`, which holds for an array and never for a tensor."""
     parts = [part.code.rpartition(".")[2] if part.code.endswith(".dtype") else part.code for part in site.inner]
     return isinstance(site.node, ast.Compare) and set(parts) == {"dtype", "bool"} and bool(needs(bench.practice.name))
+
+
+def _compares(bench: Bench, site: Site, value: object) -> bool:
+    """`mask[i, j] == True`, on a line of its own"""
+    return isinstance(site.parent, ast.Expr) and isinstance(getattr(site.node, "ops", [None])[0], ast.Eq)
+
+
+def _asks_for_identity(bench: Bench, site: Site, value: object) -> bool:
+    """`mask[i, j] is False`"""
+    if not (isinstance(getattr(site.node, "ops", [None])[0], ast.Is | ast.IsNot) and len(site.inner) == 2):
+        return False
+    left, right = map(bench.watch.values.get, site.inner)
+    return isinstance(left, np.bool_ | np.ndarray) and left.dtype == bool and isinstance(right, bool)
+
+
+TRAPS = {
+    "one-object-two-names": _two_names,
+    "one-object-repeated": _repeated,
+    "tuple-multiplied": _multiplied_tuple,
+    "lambda-binds-late": _binds_late,
+    "loop-variable-rebound": _rebound,
+    "argument-overwritten": _shadows,
+    "dtype-is-not-bool": _pythons_bool,
+    "comparison-as-assignment": _compares,
+    "identity-as-equality": _asks_for_identity,
+    "result-thrown-away": _thrown_away,
+}

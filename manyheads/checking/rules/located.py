@@ -6,6 +6,7 @@ from typing import NamedTuple
 from manyheads.adapters import needs
 from manyheads.checking.axes import degenerate
 from manyheads.checking.compare import well_formed
+from manyheads.checking.inquiry.traps import TRAPS
 from manyheads.checking.rules.errors import MISCOUNTED, NUMPY_NOT_PYTORCH, XOR
 from manyheads.checking.rules.general import MODIFIES, only_the_shape, returns_an_argument
 from manyheads.checking.rules.known import NOT_ALL, known_mistake
@@ -84,7 +85,7 @@ KINDS = {
         N_("`{code}` needs one more axis here. Shapes are matched from the right."),
     ),
     "new-axis-misplaced": Words(
-        N_("Axes of length 1 are inserted at the wrong place, so the other axes are lined up with the wrong ones."),
+        N_("Axes of length 1 are missing or misplaced, so the other axes are lined up with the wrong ones."),
         N_("That happens in `{within}`."),
     ),
     "extra-axis": Words(N_("An array has an axis of length 1 too many."), N_("That happens in `{code}`.")),
@@ -217,7 +218,7 @@ KINDS = {
     "outside-its-loop": Words(N_("A line stands after a loop, so it runs once, where every pass needs it.")),
     "inside-a-loop": Words(N_("A line stands inside a loop, so it runs on every pass, and it should run once.")),
     "one-object-two-names": Words(
-        N_("`a = b = ...` gives one list or array two names, so what is put in one is in the other too."),
+        N_("One list or array is given two names, so what is put in one is in the other too. Each needs its own."),
     ),
     "one-object-repeated": Words(
         N_("`[a] * n` holds one list or array n times, so what is written into one item is in all of them.")
@@ -229,6 +230,15 @@ KINDS = {
     "dtype-is-not-bool": Words(N_("A tensor's dtype never equals Python's bool. Compare it with torch.bool.")),
     "loop-variable-rebound": Words(
         N_("Giving a loop's variable a new value changes nothing in the list that it came from. Keep the new values.")
+    ),
+    "comparison-as-assignment": Words(N_("== compares two things, and changes neither. An assignment has a single =.")),
+    "identity-as-equality": Words(
+        N_("NumPy's True and False are not Python's own, so `is` never finds them. Test the value itself."),
+        N_("That happens in `{code}`."),
+    ),
+    "value-unused": Words(
+        N_("A value is worked out rightly and then never used, so a later step goes on without it."),
+        N_("Nothing reads `{code}`. Which step needs it?"),
     ),
     "argument-overwritten": Words(
         N_("A loop's variable has the name of an argument, so after the loop that argument is lost.")
@@ -350,15 +360,6 @@ KINDS = {
         N_("`{code}` should be {other}, and it is not."),
     ),
 }
-TRAPS = (
-    "one-object-two-names",
-    "one-object-repeated",
-    "lambda-binds-late",
-    "loop-variable-rebound",
-    "dtype-is-not-bool",
-    "result-thrown-away",
-    "argument-overwritten",
-)
 # Results cannot show these: the learner meant the right thing, and wrote it so that Python does another.
 SPELLING = ("wrong-brackets", "wrong-operation", "holds-integers")
 
@@ -472,13 +473,14 @@ def _about_a_change(clue: Clue) -> str:
     proof = {True: _("With that put right, and nothing else changed, every case passes."), False: _(NOT_ALL), None: ""}
     places = listed(f"`{place}`" for place in clue.also)
     also = _("The same goes for {places}.").format(places=places) if clue.also else ""
-    return sentences(said, also, proof[clue.complete])
+    rival = _("A change to this line would do as well, so the slip may be there instead: {line}")
+    return sentences(said, also, proof[clue.complete], clue.rival and rival.format(line=clue.rival))
 
 
 def _about_a_step(clue: Clue) -> str:
     relation, facts = "".join(clue.facts[:1]), [*clue.facts[1:], "", ""]
     return sentences(
-        _("In this case your `{code}` is right.").format(code=clue.within) if clue.within else "",
+        _("In this case `{code}` itself holds the right numbers.").format(code=clue.within) if clue.within else "",
         _(KINDS[clue.kind].particulars).format(code=clue.code, other=_(clue.other)),
         _(RELATIONS.get(relation, "")).format(*facts),
         _("Given the right value there, the rest of your function passes this case.") if clue.complete else _(NOT_ALL),

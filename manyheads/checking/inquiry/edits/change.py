@@ -1,6 +1,7 @@
 """An edit at one or more sites, and how far it departs from what the learner wrote."""
 
 import ast
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,6 +39,10 @@ class Change:
     def __add__(self, other: "Change") -> "Change":
         return Change(self.edit, self.spot, self.templates | other.templates)
 
+    def without(self, site: Site) -> "Change":
+        rest = [other for other in self.templates if other is not site]
+        return Change.at(rest, self.edit, self.spot if self.spot.site in rest else Spot(rest[0], self.spot.setting))
+
     @cached_property
     def texts(self) -> dict[int, str]:
         """The new code of each site, by its number."""
@@ -47,6 +52,16 @@ class Change:
     def adds(self) -> bool:
         """Whether it wraps the learner's expression in something, which can make up for a slip without touching it."""
         return "{it}" in self.edit.template and self.edit.kind.startswith(("missing-", "off-by-one", "wrong-sign"))
+
+    @property
+    def orphans_a_variable(self) -> bool:
+        """Whether the last use of a variable goes."""
+        kept = set(re.findall(r"\w+", " ".join(self.texts.values())))
+        inside = {part.node for site in self.templates for part in site.within()}
+        names = [node for node in ast.walk(self.spot.site.source.tree) if isinstance(node, ast.Name)]
+        made = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+        read = {name.id for name in names if isinstance(name.ctx, ast.Load) and name not in inside}
+        return any(name.id in made - read - kept for name in names if name in inside)
 
     @property
     def rearranges(self) -> bool:

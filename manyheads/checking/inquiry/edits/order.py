@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import combinations, groupby, product
 
-from manyheads.checking.inquiry.edits import axes, values
+from manyheads.checking.inquiry.edits import axes, missing, values
 from manyheads.checking.inquiry.edits.change import Change
 from manyheads.checking.inquiry.edits.spot import Edit, Setting, Spot, form, role
 from manyheads.checking.inquiry.sites import Site
@@ -19,6 +19,7 @@ FAMILIES: tuple[Family, ...] = (
     values.plain_unpacking,
     values.other_packing,
     values.other_condition,
+    values.forgotten_value,
     values.extra_step,
     axes.other_axis,
     axes.reduction_options,
@@ -27,8 +28,8 @@ FAMILIES: tuple[Family, ...] = (
     values.unpacking,
     values.extra_arithmetic,
     values.other_start,
-    values.missing_copy,
-    values.missing_rearrangement,
+    missing.missing_copy,
+    missing.missing_rearrangement,
     axes.reshape_moves_nothing,
     values.other_array,
     values.other_attribute,
@@ -42,28 +43,28 @@ FAMILIES: tuple[Family, ...] = (
     values.steps_exchanged,
     values.other_number,
     axes.borrowed_length,
-    values.missing_argument,
+    missing.missing_argument,
     values.overwriting,
     axes.missing_move,
     axes.other_product,
-    values.missing_step,
-    values.missing_layer,
+    missing.missing_step,
+    missing.missing_layer,
     values.computed_afresh,
-    values.missing_index,
+    missing.missing_index,
     axes.other_rank,
-    values.forgotten_term,
-    values.missing_factor,
-    values.missing_function,
-    values.missing_term,
-    values.missing_conversion,
+    missing.forgotten_term,
+    missing.missing_factor,
+    missing.missing_function,
+    missing.missing_term,
+    missing.missing_conversion,
 )
 # These are best reported where a value is worked out, and the others where it is used.
 FORWARDS = (
     values.other_size,
-    values.missing_step,
-    values.forgotten_term,
-    values.missing_term,
-    values.missing_index,
+    missing.missing_step,
+    missing.forgotten_term,
+    missing.missing_term,
+    missing.missing_index,
     axes.other_rank,
 )
 MAX_COPIES = 5
@@ -72,6 +73,7 @@ MAX_COPIES = 5
 def changes(sites: list[Site], setting: Setting, families: tuple[Family, ...]) -> Iterator[Change]:
     """The answer's own sites come before its helpers', which the lesson may have given."""
     spots = [Spot(site, setting) for site in sites if site in setting.watch.scopes]
+    spots = [spot for spot in spots if not spot.defines_a_size]
     functions = [list(some) for _source, some in groupby(spots, key=lambda spot: spot.site.source)]
     for family, some in product(families, functions):
         ordered = some if family in FORWARDS else sorted(some, key=lambda spot: -spot.site.statement.lineno)

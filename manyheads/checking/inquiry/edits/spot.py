@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from manyheads.checking.inquiry.program import Watch
-from manyheads.checking.inquiry.sites import Site
+from manyheads.checking.inquiry.sites import Site, assigned
 from manyheads.checking.practice import Case
 
 
@@ -51,8 +51,10 @@ class Spot:
 
     @cached_property
     def is_array(self) -> bool:
-        """A value on its way to `.shape` does not count: it is the size that matters there."""
-        return isinstance(self.value, np.ndarray) and not self.site.is_measured and not self.site.is_index
+        """One whose numbers are read. An array that is only measured, or written into, does not count."""
+        site = self.site
+        written_into = isinstance(getattr(site.parent, "ctx", None), ast.Store)
+        return isinstance(self.value, np.ndarray) and not (site.is_measured or site.is_index or written_into)
 
     @cached_property
     def is_constant(self) -> bool:
@@ -65,6 +67,16 @@ class Spot:
         if outer is None or isinstance(outer.node, ast.Tuple | ast.List | ast.ListComp):
             return True
         return bool(outer.called) and not (outer.is_method and outer.inner[0] is self.site)
+
+    @property
+    def defines_a_size(self) -> bool:
+        """`h = ...` gives h, or a division gives d_head. If that is the wrong size for a step, the step is at fault."""
+        for whole in self.site.around():
+            value = self.setting.watch.values.get(whole)
+            if type(value) is int and (name := assigned(whole)):
+                meant = [name, "d_head"] if isinstance(getattr(whole.node, "op", None), ast.FloorDiv) else [name]
+                return value in map(self.setting.sizes.get, meant)
+        return False
 
     @cached_property
     def inputs(self) -> list[Any]:

@@ -33,7 +33,7 @@ def _rivals(name: str, families: str) -> list[str]:
     return list(dict.fromkeys(other for group in groups if name in group for other in group if other != name))
 
 
-def _is_number(value: object) -> bool:
+def is_number(value: object) -> bool:
     return isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool)
 
 
@@ -57,7 +57,10 @@ def unpacking(spot: Spot) -> Iterator[Edit]:
     if isinstance(parent, ast.Assign) and isinstance(parent.targets[0], ast.Tuple | ast.List):
         last = range(-len(value), 0)  # counted from the end, since a shape may have more axes in other cases
         orders = [[{a: b, b: a}.get(i, i) for i in last] for a, b in combinations(last, 2)]
+        right = [at for at, holds in _holds_its_size(spot).items() if holds]
         for order in orders + [[*last[turn:], *last[:turn]] for turn in (1, -1)]:
+            if any(order[at] != at for at in right):
+                continue
             yield Edit("unpacked-in-wrong-order", f"(lambda r: [*r[:{last[0]}], *(r[i] for i in {order})])({{it}})")
     elif isinstance(parent, ast.Subscript):
         yield from (Edit("wrong-result-taken", f"[{{it}}[{i}]] * {len(value)}") for i in places if spot.site.called)
@@ -65,22 +68,20 @@ def unpacking(spot: Spot) -> Iterator[Edit]:
         yield from (Edit("results-not-unpacked", f"{{it}}[{i}]", str(len(value))) for i in places)
 
 
+def _holds_its_size(spot: Spot) -> dict[int, bool]:
+    """For each name of the lessons' that a shape is unpacked into, by its place from the end."""
+    names = getattr(getattr(spot.site.parent, "targets", [None])[0], "elts", []) if _is_shape(spot) else []
+    meant = {-i: spot.setting.sizes.get(getattr(name, "id", "")) for i, name in enumerate(reversed(names), 1)}
+    return {at: size == spot.value[at] for at, size in meant.items() if size is not None and -at <= len(spot.value)}
+
+
+def _is_shape(spot: Spot) -> bool:
+    return getattr(spot.node, "attr", "") == "shape"
+
+
 def plain_unpacking(spot: Spot) -> Iterator[Edit]:
     """A shape may be unpacked rightly and a length then misused, so it is blamed first only if a name belies it."""
-    names = getattr(getattr(spot.site.parent, "targets", [None])[0], "elts", [])
-    if names and getattr(spot.node, "attr", "") == "shape":
-        pairs = zip(reversed(names), reversed(spot.value), strict=False)
-        if all(spot.setting.sizes.get(getattr(name, "id", ""), length) == length for name, length in pairs):
-            return iter(())
-    return unpacking(spot)
-
-
-def _defines_a_size(spot: Spot) -> bool:
-    """`h = ...` gives h, or a division gives d_head. If that is the wrong size for a step, the step is at fault."""
-    whole = spot.site.outermost
-    name, value = getattr(getattr(whole.parent, "targets", [None])[0], "id", ""), spot.setting.watch.values.get(whole)
-    meant = [name, "d_head"] if isinstance(getattr(whole.node, "op", None), ast.FloorDiv) else [name]
-    return bool(name) and type(value) is int and value in map(spot.setting.sizes.get, meant)
+    return iter(()) if _is_shape(spot) and all(_holds_its_size(spot).values()) else unpacking(spot)
 
 
 def other_size(spot: Spot) -> Iterator[Edit]:
@@ -92,7 +93,7 @@ def other_size(spot: Spot) -> Iterator[Edit]:
         return
     if (spot.site.is_index and literal(node) is not None) or isinstance(spot.site.statement, ast.If | ast.While):
         return
-    if _is_one_more(spot) or _defines_a_size(spot):
+    if _is_one_more(spot):
         return
     seen = {int(v) for site, v in spot.setting.watch.events if site is spot.site and isinstance(v, int | np.integer)}
     if len(seen) > 1:
@@ -104,7 +105,7 @@ def other_size(spot: Spot) -> Iterator[Edit]:
 
 def other_number(spot: Spot) -> Iterator[Edit]:
     if (
-        not _is_number(spot.value)
+        not is_number(spot.value)
         or is_axis(spot)
         or getattr(getattr(spot.site.parent, "value", 0), "attr", "") == "shape"
     ):
@@ -118,7 +119,7 @@ def other_number(spot: Spot) -> Iterator[Edit]:
         yield from (Edit("off-by-one", f"{{it}} {sign} 1") for sign in "+-")
     if (spot.is_constant and not _is_one_more(spot)) or isinstance(spot.node, ast.Name):
         scope = spot.setting.watch.scopes[spot.site]
-        names = [name for name, value in scope.items() if _is_number(value) and name.isidentifier()]
+        names = [name for name, value in scope.items() if is_number(value) and name.isidentifier()]
         yield from (Edit("wrong-value-used", name, name) for name in names + list(spot.arrays) * spot.is_constant)
 
 
@@ -138,6 +139,14 @@ def other_array(spot: Spot) -> Iterator[Edit]:
         if isinstance(spot.value, str):
             texts += map(repr, dict.fromkeys([*keys, *(part for key in keys for part in key.split("."))]))
         yield from (Edit("wrong-value-used", text, text) for text in texts if "{" not in text and "}" not in text)
+
+
+def forgotten_value(spot: Spot) -> Iterator[Edit]:
+    """An array or a loop's counter that is never read is the likeliest to belong in another's place."""
+    source = spot.site.source
+    if isinstance(spot.node, ast.Name) and (spot.is_array or spot.node.id in source.counters):
+        names = spot.arrays if spot.is_array else [name for name in source.counters if name != "_"]
+        yield from (Edit("wrong-value-used", name, name) for name in names if name not in source.read)
 
 
 def other_attribute(spot: Spot) -> Iterator[Edit]:
@@ -280,13 +289,6 @@ def steps_exchanged(spot: Spot) -> Iterator[Edit]:
         yield Edit("steps-in-wrong-order", "{inside_out}", first.code)
 
 
-def missing_index(spot: Spot) -> Iterator[Edit]:
-    if spot.is_array and isinstance(spot.node, ast.Name):
-        loops = [node for node in ast.walk(spot.site.source.tree) if isinstance(node, ast.For | ast.comprehension)]
-        counters = [loop.target.id for loop in loops if isinstance(loop.target, ast.Name)]
-        yield from (Edit("missing-index", f"{{it}}[{name}]", name) for name in counters)
-
-
 def extra_arithmetic(spot: Spot) -> Iterator[Edit]:
     """Among whole numbers it comes after `other_size`, which can say what the number should be."""
     return _extra(spot) if isinstance(spot.value, int | np.integer) else iter(())
@@ -329,105 +331,11 @@ def _extra(spot: Spot) -> Iterator[Edit]:
         yield Edit("extra-step", "0" if symbol in "+-" else "1", f"{symbol}= {spot.site.code}")
 
 
-def missing_rearrangement(spot: Spot) -> Iterator[Edit]:
-    """Where a step raised, a forgotten split or join is likely, and takes few tries."""
-    if spot.is_array and spot.setting.watch.outcome.kind == "raised" and isinstance(spot.site.parent, ast.BinOp):
-        yield from step_calls(spot, "{it}", arrays=False)
-
-
-def missing_step(spot: Spot) -> Iterator[Edit]:
-    if spot.is_array and spot.value.dtype == bool:
-        yield Edit("true-and-false-swapped", "~{it}")
-        for name in spot.setting.sizes if spot.setting.watch.outcome.kind == "raised" else ():
-            yield Edit("too-short", f"_np_.repeat({{it}}, _size_[{name!r}])", name)
-    elif spot.is_array and spot.value.dtype.kind == "f":
-        yield from step_calls(spot, "{it}")
-    elif isinstance(spot.value, bool) and isinstance(spot.node, ast.Constant):
-        yield Edit("true-and-false-swapped", str(not spot.value))
-
-
-def missing_conversion(spot: Spot) -> Iterator[Edit]:
-    """Of what is returned. The results show this fault, and mending it lets a second one be proved."""
-    if isinstance(spot.site.statement, ast.Return) and spot.is_whole:
-        if isinstance(spot.value, list):
-            yield Edit("conversion", "_np_.array({it})")
-        elif (
-            spot.is_array
-            and spot.value.dtype != bool
-            and all(due.dtype == bool for due in spot.setting.case.expected or ())
-        ):
-            yield Edit("conversion", "{it}.astype(bool)")
-
-
-def missing_layer(spot: Spot) -> Iterator[Edit]:
-    """One that a module makes in `__init__`."""
-    layers = getattr(spot.setting.watch.scopes[spot.site].get("self"), "_modules", ())
-    for name in layers if spot.is_array and spot.is_whole else ():
-        if name not in spot.site.source.read:
-            yield Edit("missing-layer", f"self.{name}({{it}})", f"self.{name}")
-
-
-def missing_function(spot: Spot) -> Iterator[Edit]:
-    if spot.is_array or (_is_number(spot.value) and not spot.is_constant):
-        yield Edit("wrong-sign", "-{it}")
-        functions = ("sqrt", "exp", "log", "square") if np.asarray(spot.value).dtype.kind == "f" else ("sqrt", "abs")
-        yield from (Edit("missing-step", f"_np_.{f}({{it}})", f) for f in functions)
-
-
-def missing_factor(spot: Spot) -> Iterator[Edit]:
-    """`other` is what the value has to be multiplied or divided by."""
-    if not ((spot.is_whole and spot.is_array) or (_is_number(spot.value) and not spot.is_constant)):
-        return
-    sizes = {name: f"_size_[{name!r}]" for name in spot.setting.sizes} | {"2": "2"}
-    for name, size in sizes.items():
-        shown = name if name.isalnum() or name.isidentifier() else f"({name})"
-        yield Edit("missing-factor", f"{{it}} * {size}", f"* {shown}")
-        if spot.is_array or spot.value > spot.setting.sizes.get(name, 1):
-            yield Edit("missing-factor", f"{{it}} {'/' if spot.is_array else '//'} {size}", f"/ {shown}")
-        if spot.is_array and name != "2":
-            yield from (Edit("missing-factor", f"{{it}} {s} {size} ** 0.5", f"{s} sqrt({name})") for s in "/*")
-
-
-def missing_term(spot: Spot) -> Iterator[Edit]:
-    """Another of the function's values, or an entry of a dict, left out of a sum or a product."""
-    if not (spot.is_array or (spot.is_whole and _is_number(spot.value) and not spot.is_constant)):
-        return
-    scope = spot.setting.watch.scopes[spot.site]
-    terms = {name: value for name, value in scope.items() if name.isidentifier() and name != spot.site.code}
-    for name, value in scope.items():
-        if isinstance(value, dict):
-            terms |= {f"{name}[{key!r}]": item for key, item in value.items() if "{" not in repr(key)}
-    for name, term in terms.items():
-        if isinstance(term, np.ndarray) and spot.is_array:
-            if term.shape == spot.value.shape[-term.ndim :] or term.ndim == spot.value.ndim:
-                yield from (Edit("missing-term", f"{{it}} {symbol} {name}", name) for symbol in "+-*/")
-            if term.ndim > 1:
-                for right in (name, f"_np_.swapaxes({name}, -1, -2)"):
-                    yield Edit("missing-term", f"{{it}} @ {right}", name)
-                    yield Edit("missing-term", f"{right} @ {{it}}", name)
-        elif _is_number(term) and _is_number(spot.value):
-            yield from (Edit("missing-term", f"{{it}} {symbol} {name}", name) for symbol in "+*")
-
-
-def forgotten_term(spot: Spot) -> Iterator[Edit]:
-    """A value that is computed or given and never used is the likeliest to be missing."""
-    return (
-        edit for edit in missing_term(spot) if edit.other.isidentifier() and edit.other not in spot.site.source.read
-    )
-
-
 def overwriting(spot: Spot) -> Iterator[Edit]:
     """`=` where `+=` belongs."""
     if isinstance(spot.site.parent, ast.Assign) and spot.site.parent.value is spot.node:
         target = spot.site.source.text(spot.site.parent.targets[0])
         yield Edit("overwrites-sum", f"{_as_template(target)} + {{it}}", target)
-
-
-def missing_argument(spot: Spot) -> Iterator[Edit]:
-    takes = spot.setting.steps.get(spot.site.called, {})
-    for name in list(takes)[len(spot.inputs) :]:
-        if name in spot.setting.watch.scopes[spot.site]:
-            yield Edit("missing-term", spot.call(add=name), name)
 
 
 def other_packing(spot: Spot) -> Iterator[Edit]:
@@ -441,10 +349,3 @@ def other_packing(spot: Spot) -> Iterator[Edit]:
     if count > 1 and not spot.site.is_method:
         yield Edit("arguments-not-packed", spot.call().replace("{0}, {1}", "({0}, {1})"))
         yield Edit("arguments-not-packed", "{function}(({0}, {1}), axis=-1)")
-
-
-def missing_copy(spot: Spot) -> Iterator[Edit]:
-    if spot.is_array and spot.setting.watch.outcome.modified and isinstance(spot.site.parent, ast.Assign | ast.Tuple):
-        yield Edit("view-not-copy", "_np_.copy({it})")
-    if spot.is_array and spot.is_whole and spot.site.outer and spot.site.outer.called == "append":
-        yield Edit("one-array-reused", "_np_.copy({it})")

@@ -16,7 +16,7 @@ from manyheads.checking.practice import Case, KnownMistake
 from manyheads.checking.trials import Trial
 
 # Where these give the right shapes, the shapes are evidence enough.
-SHAPING = ("results-not-unpacked", "new-axis-misplaced", "missing-axis")
+SHAPING = ("results-not-unpacked", "new-axis-misplaced")
 # With one head or one token, these can be right by arithmetic alone.
 ARITHMETIC = (
     *("wrong-size", "size-written-out", "wrong-constant", "off-by-one", "slice-end", "wrong-operation"),
@@ -35,17 +35,17 @@ class Lead(NamedTuple):
     remaining: list[KnownMistake]  # those whose wrong values it gives now
     shapes: bool  # whether the results have the right shapes now, and had not
     further: bool  # whether the run gets past the original's error
-    likeness: float  # of the results to the right ones, from 0 to 1
+    values: tuple[np.ndarray, ...]  # the results, if they have the right shapes
 
     @property
     def promise(self) -> tuple[float, ...]:
         """Of two that are equal, the one that was tried first is the likelier."""
         evidence = (len(self.results), len(self.stages), self.shapes, bool(self.remaining))
-        return (1,) if self.passes else (0, *evidence, not self.change.adds, self.likeness)
+        return (1,) if self.passes else (0, *evidence, not self.change.adds)
 
 
 def lead(bench: Bench, change: Change, outcome: Outcome) -> Lead | None:
-    """From the run that was just made. None if it changes nothing, or loses something."""
+    """From the run that was just made. None if it loses something, or gives nothing to go on."""
     case, old = bench.probe
     right = right_results(case, outcome) if outcome.kind == "values" else set()
     was_in_shape, in_shape = _in_shape(case, old), _in_shape(case, outcome)
@@ -54,7 +54,6 @@ def lead(bench: Bench, change: Change, outcome: Outcome) -> Lead | None:
     if outcome.modified and not old.modified:
         return None
     modest = change.is_modest  # For any other change, a stage or a known mistake is no evidence.
-    moved = in_shape and not (was_in_shape and all(map(same, old.values, outcome.values)))
     found = Lead(
         change,
         len(right) == len(bench.practice.returns) and not outcome.modified,
@@ -63,7 +62,7 @@ def lead(bench: Bench, change: Change, outcome: Outcome) -> Lead | None:
         bench.mistakes_like(outcome) if modest and outcome.kind == "values" else [],
         in_shape and not was_in_shape,
         old.kind == "raised" and _got_further(bench, change),
-        sum(map(_likeness, case.expected or (), outcome.values)) / len(outcome.values) if moved else 0,
+        outcome.values if in_shape else (),
     )
     return found if any(found[1:]) else None
 
@@ -74,13 +73,21 @@ def _got_further(bench: Bench, change: Change) -> bool:
     return len(bench.program.seen) + unseen - len(change.texts) > len(bench.watch.events)
 
 
+def likeness(bench: Bench, lead: Lead) -> float:
+    """Of its results to the right ones. A change that leaves them as they were comes last."""
+    case, old = bench.probe
+    if lead.values and len(old.values) == len(lead.values) and all(map(same, old.values, lead.values)):
+        return -1
+    return sum(map(_likeness, case.expected or (), lead.values))
+
+
 def _likeness(due: np.ndarray, value: np.ndarray) -> float:
     """High for right entries, for the right numbers in other places, and for a multiple of them."""
     if due.dtype.kind != "f" or due.size < 2:
-        return 0.01 + 0.99 * float(np.mean(due == value))
+        return float(np.mean(due == value))
     a, b = due.ravel(), value.ravel().astype(float)
     cosines = [abs(x @ y) / math.sqrt((x @ x) * (y @ y) + 1e-30) for x, y in ((a, b), (np.sort(a), np.sort(b)))]
-    return round(float(np.nan_to_num(0.8 * cosines[0] + 0.2 * (cosines[1] > 1 - 1e-9))), 6) + 0.01
+    return round(float(np.nan_to_num(0.8 * cosines[0] + 0.2 * (cosines[1] > 1 - 1e-9))), 6)
 
 
 def goes_round(bench: Bench, change: Change, *others: Change) -> bool:
@@ -89,10 +96,11 @@ def goes_round(bench: Bench, change: Change, *others: Change) -> bool:
     A size may be too large for a slice to cut anything, a loop may be left empty, and a term may cancel a value.
     """
     case, site, template = bench.probe.case, change.spot.site, change.edit.template
-    if template.startswith("_size_"):
-        larger = Change.at(change.templates, change.edit._replace(template=f"2 * {template} + 1"), change.spot)
-        if all(passes(other, bench.run(other, sum(others, larger).texts)) for other, _old in bench.trials.failed):
-            return True
+    if template.startswith("_size_") or (change.edit.kind == "missing-factor" and not change.spot.is_array):
+        for part, code in change.templates.items():
+            larger = sum(others, change) + Change(change.edit, change.spot, {part: f"2 * ({code}) + 1"})
+            if all(passes(other, bench.run(other, larger.texts)) for other, _old in bench.trials.wrong):
+                return True
     before, after = bench.watch.values, bench.watch_with(sum(others, change).texts, case).values
     emptied = any(isinstance(value, range) and value and not after.get(at, value) for at, value in before.items())
     return emptied or (change.adds and _is_level(after.get(site)) and not _is_level(change.spot.value))

@@ -1,0 +1,75 @@
+"""Choose, among the changes that were found, the one to report."""
+
+from collections.abc import Callable, Iterator
+from itertools import product
+
+from manyheads.checking.inquiry.bench import Bench
+from manyheads.checking.inquiry.edits.change import Change
+from manyheads.checking.inquiry.repairs.leads import (
+    Lead,
+    goes_round,
+    leaves_a_known_mistake,
+    likeness,
+    mends_a_part,
+    mends_the_shapes,
+    reaches_further,
+)
+from manyheads.checking.inquiry.repairs.pairs import pairs
+from manyheads.checking.inquiry.repairs.report import clue_from
+from manyheads.checking.inquiry.repairs.single import search
+from manyheads.checking.inquiry.sites import Site
+from manyheads.checking.trials import Clue
+
+# These can give a value that the reference has too, without mending anything.
+LUCKY = ("missing-axis", "extra-axis", "axes-in-wrong-order", "unpacked-in-wrong-order", "wrong-sign")
+PAIRING = 150_000  # the most that is spent on finding two changes
+
+
+class Repairs:
+    """The search is made once. `step`, the first wrong one, is searched first."""
+
+    def __init__(self, bench: Bench, step: list[Site]) -> None:
+        with bench.share(5 / 6):  # The rest is for following leads.
+            self._bench, (self._whole, leads) = bench, search(bench, step)
+        self._leads = sorted(leads, key=lambda lead: lead.promise, reverse=True)
+
+    def complete(self) -> Clue | None:
+        """The likeliest change that mends everything, with the line of any that is as likely."""
+        if not self._whole:
+            return None
+        best, *others = sorted(reversed(self._whole) if self._whole[-1].adds else self._whole, key=_doubt)
+        rivals = [other.spot.site.line for other in others if not other.adds and _doubt(other) == _doubt(best)]
+        return clue_from(self._bench, best, complete=True)._replace(rival="".join(rivals))
+
+    def one_of_two(self) -> Clue | None:
+        """A change that mends everything together with a second one."""
+        bench = self._bench
+        bench.budget = min(bench.budget, PAIRING)
+        if bench.budget < PAIRING // 20:
+            return None
+        leads = sorted(self._leads, key=lambda lead: (lead.promise, likeness(bench, lead)), reverse=True)
+        if not (pair := next(pairs(bench, [found.change for found in leads]), None)):
+            return None
+        plainer = min(
+            pair, key=lambda change: (change.edit.kind in ("conversion", *LUCKY), _doubt(change), not change.is_modest)
+        )
+        return clue_from(bench, plainer, complete=False)
+
+    def sure(self) -> Iterator[Clue]:
+        """Changes that put a result right."""
+        return self._shown_by(self._leads, mends_a_part)
+
+    def likely(self) -> Iterator[Clue]:
+        """Changes that put no result right, and bring the answer closer."""
+        leads = [lead for lead in self._leads if lead.change.edit.kind not in LUCKY]
+        return self._shown_by(leads, reaches_further, leaves_a_known_mistake, mends_the_shapes)
+
+    def _shown_by(self, leads: list[Lead], *tests: Callable[[Bench, Lead], bool]) -> Iterator[Clue]:
+        for test, found in product(tests, leads):
+            if self._bench.budget > 0 and test(self._bench, found) and not goes_round(self._bench, found.change):
+                yield clue_from(self._bench, found.change, complete=False)
+
+
+def _doubt(change: Change) -> tuple[bool, bool]:
+    """What adds to the learner's code, or leaves a variable of theirs unused, may only make up for the slip."""
+    return change.adds, change.orphans_a_variable
