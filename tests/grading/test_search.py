@@ -1,6 +1,7 @@
 """The search of an answer's own code: what it finds, when it keeps silent, and what it must not do."""
 
 import inspect
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from grader.marking.jobs import mark
 from manyheads.checking import practice
 from manyheads.checking.grids import as_text
 from manyheads.checking.inquiry import investigate
-from manyheads.checking.inquiry.program import MAX_IN_ALL, Program
+from manyheads.checking.inquiry.program import MAX_IN_ALL, SLOW, Program
 from manyheads.checking.outcome import run
 from manyheads.checking.rules.located import KINDS
 from manyheads.checking.verdict import judge
@@ -190,3 +191,15 @@ def test_a_changed_run_is_stopped_before_it_fills_the_memory():
     [count] = [site.number for site in program.sites if site.code == "3"]
     assert program.run((np.ones(4), np.ones(4)), {count: "25"}).kind == "raised"
     assert 1000 < max(sizes) <= MAX_IN_ALL
+
+
+@pytest.mark.parametrize("rewritten", [False, True], ids=["an expression", "a statement"])
+def test_a_changed_run_is_stopped_when_its_calls_are_slow(monkeypatch, rewritten):
+    """What a called function does is in no count of steps or numbers."""
+    calls = []
+    clock = SimpleNamespace(process_time=lambda: len(calls) * SLOW / 10, perf_counter=lambda: len(calls) * SLOW / 10)
+    monkeypatch.setattr("manyheads.checking.inquiry.program.time", clock)
+    source = "def mse_backward(prediction, target):\n    while True:\n        work(1)"
+    program = Program(defined("mse_backward", source, work=calls.append), closed=())
+    run = program.rewritten(program.sources[0].tree) if rewritten else lambda args: program.run(args, {})
+    assert run((0, 0)).kind == "raised" and program.timed_out and len(calls) <= 12

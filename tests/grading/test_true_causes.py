@@ -8,7 +8,7 @@ import pytest
 from grader.marking.jobs import mark
 from manyheads.checking.check import examine
 from manyheads.checking.grids import as_text
-from manyheads.checking.inquiry import bench
+from manyheads.checking.inquiry import program
 from tests.grading.grading_tools import EXERCISES, by_results
 from tests.grading.slip_files import verdict_on
 from tests.grading.test_search import MODULE
@@ -137,8 +137,8 @@ def test_a_long_garbage_collection_does_not_end_the_search(monkeypatch):
         return weights[sources][targets].sum(axis=1).mean()
 
     usual, clock, thresholds = examine("attention_mass", attention_mass).mistake, [0.0], gc.get_threshold()
-    monkeypatch.setattr(bench, "time", SimpleNamespace(process_time=lambda: clock[0]))
-    gc.callbacks.append(lambda phase, info: clock.__setitem__(0, clock[0] + bench.SLOW))
+    monkeypatch.setattr(program, "time", SimpleNamespace(process_time=lambda: clock[0], perf_counter=lambda: clock[0]))
+    gc.callbacks.append(lambda phase, info: clock.__setitem__(0, clock[0] + program.SLOW))
     gc.set_threshold(1, 10**9, 10**9)
     try:
         assert examine("attention_mass", attention_mass).mistake == usual == "wrong-index"

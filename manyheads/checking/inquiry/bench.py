@@ -1,7 +1,5 @@
 """Run a changed copy of an answer on the practice cases, within a budget."""
 
-import gc
-import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,13 +11,12 @@ import numpy as np
 from manyheads.adapters import needs
 from manyheads.checking.axes import arguments, batch_shape, sizes
 from manyheads.checking.compare import FAILED, Trace, passes, same, same_traces, trace, unpacked, well_formed
-from manyheads.checking.inquiry.program import Program, Watch
+from manyheads.checking.inquiry.program import SLOW, Program, Watch
 from manyheads.checking.inquiry.progress import Progress
 from manyheads.checking.outcome import Outcome
 from manyheads.checking.practice import Case, KnownMistake, Practice, lesson_of
 from manyheads.checking.trials import Trial, Trials
 
-SLOW = 0.25  # seconds. A run takes a thousandth of that, so a change that takes longer ends the search.
 CORE = ("softmax", "attention", "split_heads", "per_head_attention", "concat_heads", "multi_head_attention")
 RATIOS = (("h // g", "h", "g"), ("d_head", "d_model", "num_heads"))
 
@@ -34,18 +31,6 @@ def budget_for(practice: Practice) -> int:
     if needs(practice.name):
         return 80_000 if practice.name[0].isupper() else 400_000  # A module's run takes ten times its count.
     return 400_000 if lesson_of()[practice.name] < "05" else 1_200_000
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """With PyTorch imported, one pass of the garbage collector can outlast `SLOW`. That is not the change's doing."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 @dataclass
@@ -139,17 +124,14 @@ class Bench:
 
     def run(self, case: Case, texts: Mapping[int, str]) -> Outcome:
         self._enter(case)
-        with _without_collection():
-            start = time.process_time()
-            outcome = unpacked(case, self.program.run(case.args, texts))
-            if time.process_time() - start > SLOW:
-                self.budget = 0
+        outcome = unpacked(case, self.program.run(case.args, texts))
         self.charge()
         return outcome
 
     def charge(self, times: int = 1) -> None:
         """For the last run."""
         self.budget -= times * (80 + len(self.program.seen) + 20 * len(self.practice.steps))
+        self.budget -= int(SLOW * 1e6) * self.program.timed_out
 
 
 def _rounded(fingerprints: Trace) -> tuple[float | None, ...]:

@@ -1,7 +1,9 @@
 """A copy of a function, and of the helpers that it calls, in which every site can be watched or replaced."""
 
 import ast
+import gc
 import sys
+import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,6 +19,7 @@ from manyheads.checking.outcome import MAX_NUMBERS, Outcome, attempt
 MAX_SITES = 600
 MAX_STEPS = 20_000  # values computed in one run. A change can make a loop endless.
 MAX_IN_ALL = 5_000_000  # numbers in them. It can also make an array double on every pass.
+SLOW = 0.25  # seconds. A run takes a thousandth of that. An earlier exercise's work on a growing array is not counted.
 
 
 class Endless(BaseException):
@@ -45,7 +48,9 @@ class Program:
         self.sites: list[Site] = []
         self.sources: list[Source] = []
         self.seen: list[Any] = []  # each value of the last run
+        self.timed_out = False  # whether the last run was stopped for being slow
         self._numbers = 0  # in those values
+        self._deadlines = 0.0, 0.0  # on the clock, and in the processor's time
         self._originals, self._closed = function.__globals__, closed
         self._copies: dict[FunctionType, FunctionType] = {}
         self._texts: Mapping[int, str] = {}
@@ -82,6 +87,16 @@ class Program:
         self._texts = texts
         return self._run(args, texts, self._count)
 
+    def rewritten(self, tree: ast.FunctionDef) -> Callable[[tuple[Any, ...]], Outcome]:
+        """What runs the function with other statements. It has no sites, so its passes are counted."""
+        module = ast.parse(ast.unparse(tree))
+        for loop in [node for node in ast.walk(module) if isinstance(node, ast.For | ast.While)]:
+            loop.body[:0] = ast.parse("_see_(-1, None)").body
+        codes = compile(module, "<copy>", "exec").co_consts
+        code = next(code for code in codes if isinstance(code, CodeType) and code.co_name == tree.name)
+        function = FunctionType(code, self.namespace, None, self.function.__defaults__)
+        return lambda args: self._run(args, (), self._count, function)
+
     def swapped(self, args: tuple[Any, ...], at: int, value: np.ndarray) -> Outcome:
         """With the value of one event replaced, by its place in `Watch.events`."""
 
@@ -111,15 +126,26 @@ class Program:
         watch.outcome = self._run(args, Reached(), see)
         return watch
 
-    def _run(self, args: tuple[Any, ...], changed: object, see: Callable[[int, Any], Any]) -> Outcome:
-        self.seen, self._numbers = [], 0
+    def _run(
+        self, args: tuple[Any, ...], changed: object, see: Callable[[int, Any], Any], function: Any = None
+    ) -> Outcome:
+        self.seen, self._numbers, self.timed_out = [], 0, False
         self.namespace.update(_changed_=changed, _see_=see)
-        return attempt(self._runnable, args)
+        self._deadlines = time.perf_counter() + SLOW, time.process_time() + SLOW
+        collecting = gc.isenabled()
+        gc.disable()  # With PyTorch imported, one pass of the collector can outlast `SLOW`.
+        try:
+            return attempt(function or self._runnable, args)
+        finally:
+            if collecting:
+                gc.enable()
 
     def _count(self, number: int, value: Any) -> Any:
         self.seen.append(value)
         self._numbers += value.size if type(value) is np.ndarray else len(value) if type(value) is list else 0
-        if len(self.seen) > MAX_STEPS or self._numbers > MAX_IN_ALL:
+        # The clock is quicker to read, but runs on while a busy computer does other work.
+        self.timed_out = time.perf_counter() > self._deadlines[0] and time.process_time() > self._deadlines[1]
+        if self.timed_out or len(self.seen) > MAX_STEPS or self._numbers > MAX_IN_ALL:
             raise Endless
         return value
 

@@ -4,13 +4,10 @@ import ast
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from types import CodeType, FunctionType
 
 from manyheads.adapters import needs
 from manyheads.checking.compare import passes
 from manyheads.checking.inquiry.bench import Bench
-from manyheads.checking.inquiry.sites import Source
-from manyheads.checking.outcome import attempt
 from manyheads.checking.trials import Clue
 
 Block = list[ast.stmt]
@@ -18,16 +15,17 @@ Guess = tuple[str, ast.stmt, list[tuple[Block, Block]]]  # the kind, the stateme
 
 
 def misplaced_statement(bench: Bench) -> Clue | None:
-    source, original = bench.program.sources[0], bench.program.function
-    if needs(bench.practice.name) or any(isinstance(node, ast.While) for node in ast.walk(source.tree)):
-        return None  # Nothing counts the steps here, and a moved statement could make a `while` endless.
-    cases = [trial.case for trial in bench.trials.failed + bench.trials.all]
+    if needs(bench.practice.name):
+        return None
+    source, cases = bench.program.sources[0], [trial.case for trial in bench.trials.failed + bench.trials.all]
     for kind, statement, changes in list(_guesses(source.tree.body)):
+        if bench.budget <= 0:
+            break
         with _changed(changes):
-            function = FunctionType(_compiled(source), original.__globals__, None, original.__defaults__)
-        bench.charge(4)
-        if all(passes(other, attempt(function, other.args)) for other in cases):
+            run = bench.program.rewritten(source.tree)
+        if all(passes(case, run(case.args)) for case in cases):
             return Clue(kind, bench.case, [source.shown(statement)], complete=True)
+        bench.charge(4)
     return None
 
 
@@ -44,11 +42,7 @@ def _guesses(block: Block) -> Iterator[Guess]:
             for start in filter(_starts_afresh, body[:-1]):
                 rest = [other for other in body if other is not start]
                 yield "reset-in-loop", start, [(body, rest), (block, [*before, start, statement, *after])]
-            # A loop that grows what it runs over would never end.
-            runs_over = {node.id for node in ast.walk(statement.iter) if isinstance(node, ast.Name)}
             for count in range(1, min(len(after), 3) + 1):
-                if any(f"{name}." in ast.unparse(after[count - 1]) for name in runs_over):
-                    break
                 moved = [(body, body + after[:count]), (block, [*before, statement, *after[count:]])]
                 yield "outside-its-loop", after[0], moved
             for count in range(1, min(len(body), 4)) if not isinstance(body[-1], ast.Return) else ():
@@ -112,8 +106,3 @@ def _changed(changes: list[tuple[Block, Block]]) -> Iterator[None]:
     finally:
         for block, old in kept:
             block[:] = old
-
-
-def _compiled(source: Source) -> CodeType:
-    module = compile(ast.Module([source.tree], []), "<copy>", "exec")
-    return next(code for code in module.co_consts if isinstance(code, CodeType) and code.co_name == source.tree.name)
