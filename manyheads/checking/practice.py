@@ -62,15 +62,12 @@ def lesson_of() -> dict[str, str]:
     return {path.stem: path.parent.name for path in sorted(PRACTICE.glob("*/*.json"))}
 
 
-def _cases(record: dict[str, Any]) -> list[Case]:
-    return [
+def from_record(name: str, record: dict[str, Any]) -> Practice:
+    cases = [
         Case(group, tuple(plain.decode(args)), None if expected is None else tuple(plain.decode(expected)))
         for group, args, expected in record["cases"]
     ]
-
-
-def from_record(name: str, record: dict[str, Any]) -> Practice:
-    cases, mistakes = _cases(record), [KnownMistake(*row) for row in record["mistakes"]]
+    mistakes = [KnownMistake(*row) for row in record["mistakes"]]
     steps, stages = record.get("steps", {}), dict(record.get("stages", []))
     return Practice(name, record["takes"], record["returns"], record["groups"], cases, mistakes, steps, stages)
 
@@ -85,6 +82,6 @@ def load(name: str) -> Practice:
 
 
 @cache
-def cases_of(name: str) -> list[Case]:
-    """Without reading the mistakes, which come last and are most of the file."""
-    return _cases(json.loads(_text(name).partition(',\n"mistakes":')[0] + "}"))
+def without_mistakes(name: str) -> Practice:
+    """Quicker to load: the mistakes come last, and are most of the file."""
+    return from_record(name, json.loads(_text(name).partition(',\n"mistakes":')[0] + ',"mistakes":[]}'))

@@ -10,7 +10,7 @@ import numpy as np
 from manyheads.checking.axes import degenerate
 from manyheads.checking.compare import Trace, passes, right_result, same, trace, unpacked, well_formed
 from manyheads.checking.outcome import MAX_TEXT, Outcome, attempt, quietly
-from manyheads.checking.practice import Case, Practice, cases_of
+from manyheads.checking.practice import Case, Practice, without_mistakes
 
 Ask = Callable[[], Any]  # gives what `inquiry.investigate` does, for the function that is being judged
 
@@ -43,6 +43,12 @@ class Clue(NamedTuple):
     also: Sequence[str] = ()  # the other expressions that need the same change
     source: str = ""  # if `code` is a variable, the line that gives it its value
     rival: str = ""  # another line where a change mends everything too
+
+    @property
+    def may_make_up(self) -> bool:
+        """Whether it is a factor, a term or a function that could be put in only to undo a slip elsewhere."""
+        undoes = self.kind == "missing-step" and self.other in ("sqrt", "exp", "log", "square")
+        return undoes or self.kind in ("missing-factor", "missing-term")
 
     @classmethod
     def from_json(cls, data: Any) -> "Clue | None":
@@ -109,4 +115,4 @@ def clarity(practice: Practice, case: Case) -> tuple[bool, bool, int]:
 def is_right(name: str, function: Any) -> bool:
     """Whether it passes the practice cases. No time goes on finding out why not."""
     with quietly():
-        return all(passes(case, attempt(function, case.args)) for case in cases_of(name))
+        return all(passes(case, attempt(function, case.args)) for case in without_mistakes(name).cases)

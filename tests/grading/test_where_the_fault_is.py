@@ -137,6 +137,14 @@ CASES = {
         "what earlier calls put there",
         "stopped with an error",
     ),
+    "a method without its brackets": (TORCH, "out_proj_weight.T -> out_proj_weight.transpose", "never called", "type:"),
+    "a rounded result, and more is wrong": (
+        TERMS,
+        "head @ block for -> np.round(np.cos(np.sin(head)) @ block, 1) for",
+        "the `round` does not belong",
+        "not a mistake",
+    ),
+    "a loop that is right on small cases only": (CAUSAL, "range(n) -> range(n - 1)", "`n - 1`", "not a mistake"),
     "a comparison for an assignment": (CAUSAL, "] = True -> ] == True", "a single =", "not a mistake"),
     "identity for equality": (OFF, "not keep[i] -> keep[i] is False", "`keep[i] is False`", "not a mistake"),
     "a counter of a finished loop": (
@@ -196,3 +204,11 @@ def test_caches_that_start_as_one_array_and_are_replaced_are_not_blamed():
 """
     verdict = said_of(source)
     assert not verdict and "two names" not in as_text(verdict)
+
+
+def test_results_are_not_called_out_of_order_when_their_names_fit():
+    swapped_later = changed(
+        LOOP, "outputs.append(output) -> outputs.append(weights) && maps.append(weights) -> maps.append(output)"
+    )
+    assert "In which order" not in as_text(said_of(swapped_later))
+    assert "Your line: weights, output =" in as_text(said_of(changed(LOOP, "output, weights = -> weights, output =")))

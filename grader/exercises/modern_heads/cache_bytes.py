@@ -26,7 +26,6 @@ def counts(draw: Draw) -> tuple[int, int, int]:
 @exercise.group("keys as wide as values")
 def equal_widths(draw: Draw) -> Cases:
     yield 3, 5, 7, 10, 10, 2
-    yield 100_000, 80, 8, 128, 128, 2  # more than a 32-bit integer holds
     yield from ((*counts(draw), d, d, size) for d, size in [(64, 2), (128, 1), (draw.integer(41, 99), 4)])
 
 

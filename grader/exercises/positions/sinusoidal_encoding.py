@@ -95,7 +95,8 @@ mistake(
 mistake(
     "encoding-one-wave",
     "hand_tips",
-    "Only the sines are there, or only the cosines. It takes both to say which way a hand points.",
+    "A hand does not get both a sine and a cosine, each in its own column. "
+    "It takes the two to say which way a hand points.",
     *laid_out(
         lambda sin, cos: sin,
         lambda sin, cos: cos,

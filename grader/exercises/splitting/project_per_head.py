@@ -44,7 +44,7 @@ def from_own_columns(x: Array, head_weights: Array) -> Array:
 mistake(
     "head-sees-part-of-x",
     "project_per_head",
-    "Each head sees only its own columns of x. "
+    "Each head sees only some of the columns of x. "
     "The input is never cut: a head's matrix has a row for every input feature.",
     from_own_columns,
     lambda x, w: split_heads(x, len(w)) @ w[:, : w.shape[-1]],

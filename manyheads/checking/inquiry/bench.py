@@ -11,7 +11,7 @@ import numpy as np
 from manyheads.adapters import needs
 from manyheads.checking.axes import arguments, batch_shape, sizes
 from manyheads.checking.compare import FAILED, Trace, passes, same, same_traces, trace, unpacked, well_formed
-from manyheads.checking.inquiry.program import SLOW, Program, Watch
+from manyheads.checking.inquiry.program import MAX_STEPS, SLOW, Program, Watch
 from manyheads.checking.inquiry.progress import Progress
 from manyheads.checking.outcome import Outcome
 from manyheads.checking.practice import Case, KnownMistake, Practice, lesson_of
@@ -123,8 +123,10 @@ class Bench:
         self.program.namespace.update(_size_=self.sizes_of(case), _due_=case.expected)
 
     def run(self, case: Case, texts: Mapping[int, str]) -> Outcome:
+        known = case is self.probe.case and self.watch.outcome.kind != "raised"  # how many steps it takes
+        steps = min(1000 + 20 * len(self.watch.events), MAX_STEPS) if known else MAX_STEPS
         self._enter(case)
-        outcome = unpacked(case, self.program.run(case.args, texts))
+        outcome = unpacked(case, self.program.run(case.args, texts, steps))
         self.charge()
         return outcome
 

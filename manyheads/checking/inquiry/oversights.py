@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from manyheads.checking.axes import axis_names
+from manyheads.checking.compare import TOLERANCE
 from manyheads.checking.inquiry.bench import Bench
 from manyheads.checking.inquiry.edits.spot import operands
 from manyheads.checking.inquiry.repairs.report import surroundings
@@ -22,9 +23,25 @@ def idle_transpose(bench: Bench) -> Iterator[Clue]:
             yield Clue("idle-transpose", bench.case, [site.line], site.code)
 
 
-def oversights(bench: Bench) -> Iterator[Clue]:
-    looks = (_in_the_text, _left_over, _kept, overwritten, _cut_off, _zero_times_infinity, _spent, _unused, _forgotten)
-    for look in (*looks, _miscounted, _given_the_wrong_rank):
+def faults(bench: Bench) -> Iterator[Clue]:
+    """Lines that are wrong whatever else is."""
+    for look in (
+        _in_the_text,
+        _left_over,
+        _kept,
+        overwritten,
+        _cut_off,
+        _rounded,
+        _zero_times_infinity,
+        _spent,
+        _forgotten,
+    ):
+        yield from look(bench)
+
+
+def signs(bench: Bench) -> Iterator[Clue]:
+    """What follows from a fault, and does not show its line."""
+    for look in (_unused, _miscounted, _given_the_wrong_rank):
         yield from look(bench)
 
 
@@ -60,10 +77,10 @@ def _kept(bench: Bench) -> Iterator[Clue]:
 def overwritten(bench: Bench) -> Iterator[Clue]:
     """A variable that starts at 0 before a loop, and that each pass sets without having read it."""
     values = bench.watch.values
-    for start, site in combinations([site for site in values if isinstance(site.parent, ast.Assign)], 2):
+    for start, site in combinations([site for site in values if assigned(site)], 2):
         name = assigned(site)
         zero = isinstance(values[start], int | float | np.ndarray) and not np.any(values[start])
-        if zero and name and name == assigned(start) and start.source is site.source:
+        if zero and name == assigned(start) and start.source is site.source:
             loops = [node for node in ast.walk(site.source.tree) if isinstance(node, ast.For)]
             inside = next((set(ast.walk(loop)) for loop in loops if site.statement in loop.body), set())
             if inside and start.node not in inside and not any(s.code == name and s.node in inside for s in values):
@@ -78,6 +95,14 @@ def _cut_off(bench: Bench) -> Iterator[Clue]:
         fractions = isinstance(value, float | np.ndarray) and np.asarray(value).dtype.kind == "f" and np.any(value % 1)
         if target and fractions and isinstance(array, np.ndarray) and array.dtype.kind == "i":
             yield Clue("holds-integers", bench.case, [site.line], site.source.shown(target))
+
+
+def _rounded(bench: Bench) -> Iterator[Clue]:
+    """No exercise rounds."""
+    for site, value in bench.watch.values.items():
+        given = bench.watch.values.get(site.inner[0]) if site.called in ("round", "around") and site.inner else value
+        if given is not value and not np.allclose(np.asarray(given), value, rtol=0, atol=TOLERANCE, equal_nan=True):
+            yield Clue("extra-step", bench.case, [site.line], site.code, other=site.called)
 
 
 def _forgotten(bench: Bench) -> Iterator[Clue]:

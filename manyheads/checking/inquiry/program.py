@@ -50,6 +50,7 @@ class Program:
         self.seen: list[Any] = []  # each value of the last run
         self.timed_out = False  # whether the last run was stopped for being slow
         self._numbers = 0  # in those values
+        self._steps = MAX_STEPS  # that it may take
         self._deadlines = 0.0, 0.0  # on the clock, and in the processor's time
         self._originals, self._closed = function.__globals__, closed
         self._copies: dict[FunctionType, FunctionType] = {}
@@ -82,10 +83,10 @@ class Program:
                     self.namespace[name] = self._copies.get(helper) or self._copy(helper)
         return copy
 
-    def run(self, args: tuple[Any, ...], texts: Mapping[int, str]) -> Outcome:
+    def run(self, args: tuple[Any, ...], texts: Mapping[int, str], steps: int = MAX_STEPS) -> Outcome:
         """With the code of some sites, by number, replaced."""
         self._texts = texts
-        return self._run(args, texts, self._count)
+        return self._run(args, texts, self._count, steps=steps)
 
     def rewritten(self, tree: ast.FunctionDef) -> Callable[[tuple[Any, ...]], Outcome]:
         """What runs the function with other statements. It has no sites, so its passes are counted."""
@@ -127,9 +128,14 @@ class Program:
         return watch
 
     def _run(
-        self, args: tuple[Any, ...], changed: object, see: Callable[[int, Any], Any], function: Any = None
+        self,
+        args: tuple[Any, ...],
+        changed: object,
+        see: Callable[[int, Any], Any],
+        function: Any = None,
+        steps: int = MAX_STEPS,
     ) -> Outcome:
-        self.seen, self._numbers, self.timed_out = [], 0, False
+        self.seen, self._numbers, self._steps, self.timed_out = [], 0, steps, False
         self.namespace.update(_changed_=changed, _see_=see)
         self._deadlines = time.perf_counter() + SLOW, time.process_time() + SLOW
         collecting = gc.isenabled()
@@ -145,7 +151,7 @@ class Program:
         self._numbers += value.size if type(value) is np.ndarray else len(value) if type(value) is list else 0
         # The clock is quicker to read, but runs on while a busy computer does other work.
         self.timed_out = time.perf_counter() > self._deadlines[0] and time.process_time() > self._deadlines[1]
-        if self.timed_out or len(self.seen) > MAX_STEPS or self._numbers > MAX_IN_ALL:
+        if self.timed_out or len(self.seen) > self._steps or self._numbers > MAX_IN_ALL:
             raise Endless
         return value
 

@@ -14,7 +14,7 @@ from manyheads.checking.inquiry.program import Program
 from manyheads.checking.inquiry.repairs.choice import Repairs
 from manyheads.checking.trials import Clue, Trials, is_right
 
-PLACING = 40_000  # the budget where the catalogue has the cause, and only the line is wanted
+PLACING = 100_000  # the budget where the catalogue has the cause, and only the line is wanted
 
 
 def investigate(
@@ -60,9 +60,11 @@ def _search(name: str, function: Any, earlier: Mapping[str, Any]) -> Clue | None
     # A total that is overwritten can be made up for by moving another statement.
     moved = None if any(oversights.overwritten(bench)) else statements.misplaced_statement(bench)
     clue = moved or (repairs := Repairs(bench, step)).complete()
-    if trials.wrong and not clue:
-        certain = chain(repairs.sure(), oversights.oversights(bench), batches.first_unbatched_step(bench))
-        unproven = next(chain(certain, repairs.likely()), wrong_step)
+    if bench.is_catalogued and (not clue or clue.may_make_up):
+        clue = next(chain(oversights.faults(bench), oversights.signs(bench)), None)
+    elif trials.wrong and not (clue := clue or next(oversights.faults(bench), None)):
+        signs = chain(repairs.sure(), oversights.signs(bench), batches.first_unbatched_step(bench), repairs.likely())
+        unproven = next(signs, wrong_step)
         clue = repairs.one_of_two() or unproven or next(oversights.what_met(bench), None)
     # A change here could make up for a fault in an earlier answer, and this code would be blamed for it.
     used = sorted({site.called for site in program.sites} & exercises.keys() - {name})

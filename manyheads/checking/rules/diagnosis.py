@@ -30,7 +30,7 @@ CAUSES = (
     general.not_one_verdict,
     resemblance.loses_digits,
     errors.incomplete_transpose,
-    located.placed(errors.refuses_valid_input),
+    located.placed(errors.refuses_valid_input, vague=True),
     located.mended,
     known_in_part,
     general.misplaced_result,

@@ -66,6 +66,8 @@ def wrong_kind_of_result(trials: Trials) -> Finding | None:
         mistake, message = "wrong-type", _("Your function should return {wanted} as NumPy arrays or numbers.")
         if outcome.label in ("list", "tuple"):
             detail = _("But one of your results is a {type} of pieces. Each result has to be one NumPy array.")
+        elif outcome.label in ("builtin_function_or_method", "method", "function"):
+            detail = _("One of your results is a function or a method that is never called. It needs its brackets.")
         else:
             detail = _("It returned this type: {type}.")
     elif len(names) == 1:

@@ -240,6 +240,7 @@ KINDS = {
         N_("A value is worked out rightly and then never used, so a later step goes on without it."),
         N_("Nothing reads `{code}`. Which step needs it?"),
     ),
+    "wrong-diagonal": Words(OFF_BY_ONE, N_("In `{code}`, the triangle ends at the wrong diagonal."), "off-by-one"),
     "argument-overwritten": Words(
         N_("A loop's variable has the name of an argument, so after the loop that argument is lost.")
     ),
@@ -405,8 +406,8 @@ def catalogued(trials: Trials) -> Finding | None:
     return joined
 
 
-def placed(rule: Callable[[Trials], Finding | None]) -> Callable[[Trials], Finding | None]:
-    return lambda trials: (finding := rule(trials)) and _with_place(finding, trials)
+def placed(rule: Callable[[Trials], Finding | None], vague: bool = False) -> Callable[[Trials], Finding | None]:
+    return lambda trials: (finding := rule(trials)) and _with_place(finding, trials, vague)
 
 
 def _with_place(finding: Finding, trials: Trials, vague: bool = False) -> Finding:
@@ -426,8 +427,7 @@ def _is_the_same_cause(clue: Clue) -> bool:
     """Beside a mistake that explains everything, half a repair is a guess, and a factor or term makes up for it."""
     if clue.complete is None:
         return clue.kind != "written-for-one-item"
-    undoes = clue.kind == "missing-step" and clue.other in ("sqrt", "exp", "log", "square")
-    return clue.complete and not undoes and clue.kind not in ("first-wrong-step", "missing-factor", "missing-term")
+    return clue.complete and not clue.may_make_up and clue.kind != "first-wrong-step"
 
 
 def too_many_results(trials: Trials) -> Finding | None:

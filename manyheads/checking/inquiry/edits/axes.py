@@ -105,6 +105,8 @@ def reshape_moves_nothing(spot: Spot) -> Iterator[Edit]:
         return
     kind = "written-for-one-item" if 0 in spot.setting.right_ranks else "reshape-moves-nothing"
     rest = ", ".join(f"{{{i}}}" for i in range(1, len(spot.inputs)))
+    if 0 in spot.setting.right_ranks and isinstance(spot.site.parent, ast.Return):
+        yield Edit(kind, "_np_.reshape({0}, _due_[0].shape)")
     yield Edit("new-axis-misplaced" if rest else "axis-dropped", "_np_.expand_dims({0}, -1)")
     for step in step_calls(spot, "{0}", arrays=False):
         yield Edit(kind, step.template, step.other)
@@ -169,7 +171,8 @@ def other_index(spot: Spot) -> Iterator[Edit]:
         yield Edit("index-on-wrong-axis", f"..., *{chosen[0]},")
     if chosen and not isinstance(nodes[chosen[-1]], ast.Slice):
         yield Edit("index-not-paired", f"_np_.arange(len({chosen[-1]})), {chosen[-1]}")
-        yield Edit("index-for-slice", ", ".join([*list(nodes)[:-1], f":{chosen[-1]}"]))
+    for single in (part for part in chosen if not isinstance(nodes[part], ast.Slice)):
+        yield Edit("index-for-slice", ", ".join(f":{part}" if part == single else part for part in nodes))
 
 
 def other_extent(spot: Spot) -> Iterator[Edit]:

@@ -8,8 +8,8 @@ from itertools import combinations, groupby, product
 
 from manyheads.checking.inquiry.edits import axes, missing, values
 from manyheads.checking.inquiry.edits.change import Change
-from manyheads.checking.inquiry.edits.spot import Edit, Setting, Spot, form, role
-from manyheads.checking.inquiry.sites import Site
+from manyheads.checking.inquiry.edits.spot import Edit, Setting, Spot, form, operands, role
+from manyheads.checking.inquiry.sites import Site, literal
 
 Family = Callable[[Spot], Iterator[Edit]]
 
@@ -25,7 +25,6 @@ FAMILIES: tuple[Family, ...] = (
     axes.reduction_options,
     axes.other_order,
     values.other_size,
-    values.unpacking,
     values.extra_arithmetic,
     values.other_start,
     missing.missing_copy,
@@ -35,6 +34,7 @@ FAMILIES: tuple[Family, ...] = (
     values.other_attribute,
     axes.other_subscripts,
     values.other_order,
+    values.unpacking,
     axes.other_index,
     axes.other_extent,
     values.other_operation,
@@ -103,7 +103,13 @@ def _scope_of(edit: Edit) -> str:
 def _alike(site: Site, sites: list[Site], scope: str) -> list[Site]:
     if scope == "any":
         return [s for s in sites if type(s.node) is type(site.node) and role(s)[0] == role(site)[0]]
-    return [s for s in sites if form(s) == form(site) and (scope == "form" or s.code == site.code)]
+    alike = [s for s in sites if form(s) == form(site) and (scope == "form" or s.code == site.code)]
+    return [s for s in alike if not isinstance(s.node, ast.BinOp) or _ends_in_a_number(s) == _ends_in_a_number(site)]
+
+
+def _ends_in_a_number(site: Site) -> bool:
+    """`n + 1` is no copy of `a + b`."""
+    return literal(operands(site)[-1]) is not None
 
 
 def _copies(spot: Spot, sites: list[Site], scope: str) -> list[list[Site]]:

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from itertools import combinations, permutations
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from manyheads.checking.inquiry.edits.axes import AXES, is_axis, step_calls
 from manyheads.checking.inquiry.edits.spot import Edit, Spot, operands
 from manyheads.checking.inquiry.sites import literal
-from manyheads.checking.practice import lesson_of
+from manyheads.checking.practice import lesson_of, without_mistakes
 
 SYMBOLS: dict[type, str] = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**"},
@@ -70,9 +71,14 @@ def unpacking(spot: Spot) -> Iterator[Edit]:
 
 def _holds_its_size(spot: Spot) -> dict[int, bool]:
     """For each name of the lessons' that a shape is unpacked into, by its place from the end."""
-    names = getattr(getattr(spot.site.parent, "targets", [None])[0], "elts", []) if _is_shape(spot) else []
+    names = _targets(spot) if _is_shape(spot) else []
     meant = {-i: spot.setting.sizes.get(getattr(name, "id", "")) for i, name in enumerate(reversed(names), 1)}
     return {at: size == spot.value[at] for at, size in meant.items() if size is not None and -at <= len(spot.value)}
+
+
+def _targets(spot: Spot) -> list[ast.expr]:
+    """The names that the value is unpacked into."""
+    return getattr(getattr(spot.site.parent, "targets", [None])[0], "elts", [])
 
 
 def _is_shape(spot: Spot) -> bool:
@@ -80,8 +86,18 @@ def _is_shape(spot: Spot) -> bool:
 
 
 def plain_unpacking(spot: Spot) -> Iterator[Edit]:
-    """A shape may be unpacked rightly and a length then misused, so it is blamed first only if a name belies it."""
-    return iter(()) if _is_shape(spot) and all(_holds_its_size(spot).values()) else unpacking(spot)
+    """Values may be unpacked rightly and then misused, so the unpacking is not blamed first if its names fit."""
+    names = [getattr(name, "id", "").lower() for name in _targets(spot)]
+    if names and spot.site.called in spot.setting.steps:
+        due = without_mistakes(spot.site.called).returns
+        fits = [
+            sum(SequenceMatcher(None, *pair).ratio() for pair in zip(order, due, strict=False))
+            for order in permutations(names)
+        ]
+        fit = fits[0] > max(fits[1:], default=0)
+    else:
+        fit = _is_shape(spot) and all(_holds_its_size(spot).values())
+    return iter(()) if fit else unpacking(spot)
 
 
 def other_size(spot: Spot) -> Iterator[Edit]:
@@ -210,9 +226,8 @@ def other_operation(spot: Spot) -> Iterator[Edit]:
         symbol = SYMBOLS.get(type(node.op if isinstance(node, ast.BinOp) else node.ops[0]), "")
         rivals = _rivals(symbol, OPERATORS) + {"is": ["is not", "=="], "is not": ["is", "!="]}.get(symbol, [])
         # Nothing can interrupt a huge power of integers, so no change may make a large exponent.
-        rivals += {"*": ["**"], "^": ["**"], "**": ["*"]}.get(symbol, []) * (
-            literal(operands(spot.site)[1]) in (2, 3, 4, 0.5)
-        )
+        small = literal(operands(spot.site)[1]) in (2, 3, 4) or np.asarray(spot.inputs[1]).dtype.kind == "f"
+        rivals += {"*": ["**"], "^": ["**"], "**": ["*"]}.get(symbol, []) * small
         yield from (Edit("wrong-operation", f"{{0}} {other} {{1}}", other) for other in rivals)
         if symbol == "+" and isinstance(spot.inputs[0], np.ndarray):
             for axis in AXES[:2]:
@@ -231,6 +246,8 @@ def other_operation(spot: Spot) -> Iterator[Edit]:
         yield from (Edit("wrong-operation", e.template, e.other) for e in step_calls(spot, "{0}") if e.other != name)
     if name == "insert" and spot.site.is_method and len(spot.inputs) == 3:
         yield Edit("wrong-operation", "{0}.append({2})", "append")
+    if name in ("tril", "triu", "tri") and len(spot.inputs) == 1:
+        yield from (Edit("wrong-diagonal", spot.call(add=f"k={k}")) for k in (-1, 1))
     if name == "tile" and len(spot.inputs) > 1:
         for axis in AXES[:3]:
             yield Edit("wrong-operation", f"_np_.repeat({{0}}, _np_.max({{1}}), {axis})", "repeat")
@@ -247,6 +264,10 @@ def other_condition(spot: Spot) -> Iterator[Edit]:
     if spot.site.is_condition:
         # Many a change would pass by making the condition always true or always false, and be reported as the cause.
         guards = isinstance(spot.site.parent, ast.If) and not spot.site.parent.orelse
+        if guards and isinstance(spot.site.parent.body[0], ast.Raise):  # type: ignore[attr-defined]
+            # NumPy may raise the same error, so a change that keeps this one from being raised would pass.
+            yield from (edit for edit in other_operation(spot) if edit.other in ("==", "!="))
+            return
         yield Edit("needless-condition", "True")
         yield Edit("needless-branch" if guards else "needless-condition", "False")
         yield from other_operation(spot)

@@ -17,6 +17,7 @@ from manyheads.checking.inquiry.repairs.leads import (
 from manyheads.checking.inquiry.repairs.pairs import pairs
 from manyheads.checking.inquiry.repairs.report import clue_from
 from manyheads.checking.inquiry.repairs.single import search
+from manyheads.checking.inquiry.repairs.trying import failing
 from manyheads.checking.inquiry.sites import Site
 from manyheads.checking.trials import Clue
 
@@ -50,6 +51,8 @@ class Repairs:
         leads = sorted(self._leads, key=lambda lead: (lead.promise, likeness(bench, lead)), reverse=True)
         if not (pair := next(pairs(bench, [found.change for found in leads]), None)):
             return None
+        if not failing(bench, pair[1]):
+            return clue_from(bench, pair[1], complete=True)  # The search for one change had not got so far.
         plainer = min(
             pair, key=lambda change: (change.edit.kind in ("conversion", *LUCKY), _doubt(change), not change.is_modest)
         )

@@ -117,6 +117,7 @@ def mends_a_part(bench: Bench, lead: Lead) -> bool:
     if not (gained or lead.passes) or (change.edit.kind == "missing-factor" and change.spot.is_array):
         return False  # A factor can make up for a mistake in one result, and the first wrong step reports it anyway.
     doubtful = change.adds or isinstance(change.spot.node, ast.Subscript)
+    doubtful |= change.edit.kind == "extra-step" and type(change.spot.value) is int  # Two counts may be equal there.
     groups_count = change.edit.kind not in ARITHMETIC and (change.is_modest or not doubtful)
     for case, old in bench.trials.all:
         new = bench.run(case, change.texts)

@@ -26,11 +26,13 @@ def pairs(bench: Bench, firsts: list[Change]) -> Iterator[tuple[Change, Change]]
     for place, adds in sorted(product(range(len(firsts)), (False, True)), key=lambda turn: turn[0] + 3 * turn[1]):
         if bench.budget <= 0:
             return
-        first = firsts[place]
+        first, enough = firsts[place], bench.budget * 2 // 3  # A false lead must not use up what is left.
         case = failing(bench, first)
         if case is None or all(trial.case is not case for trial in bench.trials.wrong):
             continue  # It spoils a case that was right, or is a way round that has been turned down.
         for second in untried(bench, candidates(bench, case, _progress_after(bench, first, case), [], families), []):
+            if bench.budget < enough:
+                break
             if second.adds != adds or first.templates.keys() & second.templates.keys():
                 continue
             both = first + second
