@@ -90,10 +90,16 @@ COLUMNS = """def head_columns(x, num_heads, i):
 # A right answer, a slip in it, what has to be said, and what must not be.
 CASES = {
     "two lines that disagree are both shown": (
+        BEST.replace("masses[:,", "masses[:sentences,"),
+        "record = average -> record = total",
+        "so the slip may be there instead: record = total",
+        "Your line: best",
+    ),
+    "a change that leaves a variable unused comes second": (
         BEST,
         "record = average -> record = total",
-        "record = total",
-        "Your line: best",
+        "Your line: record = total",
+        "does not belong",
     ),
     "the inner total is the one to reset": (
         BYTES,

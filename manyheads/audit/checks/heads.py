@@ -8,6 +8,7 @@ from torch import Tensor
 from manyheads.audit.anatomy import NOBODY, SEVERAL, Anatomy
 from manyheads.audit.report import CannotTell, Observation, fails, holds
 from manyheads.audit.subject import noise
+from manyheads.checking.wording import sentences
 from manyheads.language import _
 
 
@@ -50,11 +51,13 @@ def split(anatomy: Anatomy) -> Observation:
         repeats = [row for row in tokens if len(row) == anatomy.n and len(row[row >= 0].unique()) < (row >= 0).sum()]
         if repeats and not mixed.any() and even:
             message = _("A head holds several slices of one token, where it should hold one slice of every token.")
-            return fails("wrong-split", f"{message} {reshaped}", _listed(anatomy, repeats[0]))
+            return fails("wrong-split", sentences(message, reshaped), _listed(anatomy, repeats[0]))
         if mixed.any():
             evidence = _("The features of one vector come from the tokens {tokens}.")
             message = _("One query, key or value is put together from different tokens.")
-            return fails("wrong-split", f"{message} {reshaped}", evidence.format(tokens=owners[mixed][0][:16].tolist()))
+            return fails(
+                "wrong-split", sentences(message, reshaped), evidence.format(tokens=owners[mixed][0][:16].tolist())
+            )
     return _count_heads(anatomy)
 
 
@@ -72,13 +75,13 @@ def _count_heads(anatomy: Anatomy) -> Observation:
         if seen < wanted or (d_head == wanted and seen != 2 * wanted and len(anatomy.attentions) == 1):
             message = _("The module does not have the {wanted} heads that it should.").format(wanted=wanted)
             return fails("wrong-split", message, evidence)
-        raise CannotTell(evidence + " " + _("That is more than num_heads."))
+        raise CannotTell(sentences(evidence, _("That is more than num_heads.")))
     maps = [blend.weights.tensor for found in anatomy.attentions for blend in found.blends]
     if seen > 1 and maps and all(weights.shape[1:] == (anatomy.n, anatomy.n) for weights in maps):
         every = torch.cat(maps).flatten(1).nan_to_num()
         if len(every) == seen * anatomy.batch and len(every.unique(dim=0)) == anatomy.batch > 1:
             return fails("wrong-split", _("All heads use the same weights, so they act as one head."), evidence)
-    return holds(_("Every query, key and value belongs to one token.") + " " + evidence)
+    return holds(sentences(_("Every query, key and value belongs to one token."), evidence))
 
 
 def merge(anatomy: Anatomy) -> Observation:

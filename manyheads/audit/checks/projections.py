@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from manyheads.audit.anatomy import Anatomy
 from manyheads.audit.report import CannotTell, Observation, choice, fails, holds
 from manyheads.audit.subject import is_matrix, noise
+from manyheads.checking.wording import sentences
 from manyheads.language import N_, _
 
 SHARED = N_("The queries, the keys and the values do not each come from a projection of their own.")
@@ -25,7 +26,7 @@ def all_used(anatomy: Anatomy) -> Observation:
     }
     if not unused and not partly:
         if _shares_a_projection(anatomy):
-            return choice(_(SHARED) + " " + _("Some models share one on purpose."))
+            return choice(sentences(_(SHARED), _("Some models share one on purpose.")))
         return holds(_("Every matrix affects the output."))
     names = [*unused, *(f"{name} ({share:.0%})" for name, share in partly.items())]
     evidence = _("No effect on the output: {names}.").format(names=", ".join(names))
@@ -36,8 +37,8 @@ def all_used(anatomy: Anatomy) -> Observation:
     gap = _gap(anatomy) if partly or _could_project(anatomy, unused) else None
     gap = gap or (_("Part of a projection is computed and then dropped.") if partly else None)
     if not gap or _switches_off(anatomy):
-        raise CannotTell(evidence + " " + _("They may serve another way of calling the module."))
-    return fails("unused-projection", _("A projection has no effect.") + " " + gap, evidence)
+        raise CannotTell(sentences(evidence, _("They may serve another way of calling the module.")))
+    return fails("unused-projection", sentences(_("A projection has no effect."), gap), evidence)
 
 
 def _could_project(anatomy: Anatomy, names: list[str]) -> bool:

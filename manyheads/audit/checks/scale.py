@@ -7,6 +7,7 @@ from manyheads.audit.anatomy import Anatomy, Attention
 from manyheads.audit.checks.heads import compares_tokens
 from manyheads.audit.report import CHOICE, FAILS, HOLDS, CannotTell, Observation, choice, fails, holds
 from manyheads.audit.trace import Path
+from manyheads.checking.wording import sentences
 from manyheads.language import _
 
 # With these settings, models in transformers ask for a scale of their own, which can equal a mistaken one by chance.
@@ -40,9 +41,9 @@ def _judge(anatomy: Anatomy, attention: Attention) -> Observation:
         return holds(_("It is 1/sqrt(d_head), with d_head={d_head}.").format(d_head=d_head))
     settings = [owner for part in anatomy.subject.module.modules() for owner in (part, getattr(part, "config", None))]
     if any(getattr(owner, name, None) for owner in settings for name in OWN_SCALE):
-        return choice(seen + " " + _("The model's configuration sets a scale of its own."))
+        return choice(sentences(seen, _("The model's configuration sets a scale of its own.")))
     if found > d_head**-0.5 and any(path.normed for stage in stages for path in stage):
-        return choice(seen + " " + _("Queries or keys are normalised first, and such models choose a temperature."))
+        return choice(sentences(seen, _("Queries or keys are normalised first, and such models choose a temperature.")))
     if equals(1):
         for blend in attention.blends:
             late = [prod(path.factors) for side in (blend.weights, blend.values) for path in side.paths]
@@ -89,7 +90,7 @@ def _judge(anatomy: Anatomy, attention: Attention) -> Observation:
             return wrong(message.format(formula=formula))
         if any(equals(width**power) for width in (d_head, anatomy.d) for power in (0.5, 1)):
             return wrong(_("The scores are multiplied where they should be divided, so the softmax saturates."))
-    return choice(seen + " " + _("That matches no known mistake. Make sure that it is what you meant."))
+    return choice(sentences(seen, _("That matches no known mistake. Make sure that it is what you meant.")))
 
 
 def _factors(paths: Iterable[Path]) -> tuple[float, ...]:

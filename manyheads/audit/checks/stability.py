@@ -7,6 +7,7 @@ import torch
 from manyheads.audit.anatomy import Anatomy
 from manyheads.audit.report import CannotTell, Observation, fails, holds
 from manyheads.audit.subject import is_matrix
+from manyheads.checking.wording import sentences
 from manyheads.language import _
 
 
@@ -43,7 +44,7 @@ def finite(anatomy: Anatomy) -> Observation:
         raise CannotTell(_("Large input overflows, but not in the softmax."))
     message = _("Large scores give NaN. Subtract each row's largest score before exp, or use torch.softmax.")
     origin = _("The first came from {operation}.").format(operation=first.name)
-    return fails("not-finite", message, f"{_share(output.tensor)} {origin}")
+    return fails("not-finite", message, sentences(_share(output.tensor), origin))
 
 
 def _share(output: torch.Tensor) -> str:

@@ -11,6 +11,7 @@ from manyheads.audit.checks.heads import tokens_of
 from manyheads.audit.report import CannotTell, Observation, fails, holds
 from manyheads.audit.subject import noise
 from manyheads.audit.trace import MATRIX_PRODUCTS, SOFTMAXES, Op, Value
+from manyheads.checking.wording import sentences
 from manyheads.language import _
 
 
@@ -21,11 +22,11 @@ def softmax_axis(anatomy: Anatomy) -> Observation:
             if axes is not None and not _transposed(anatomy, found, used):
                 message = _("The weights are not normalised over the keys. Each query's weights have to sum to 1.")
                 along = _("They sum to 1 along axis {axes}.").format(axes=", ".join(map(str, axes))) if axes else ""
-                return fails("softmax-axis", message, f"{_sums(used)} {along}".strip())
+                return fails("softmax-axis", message, sentences(_sums(used), along))
     for used in anatomy.blends:
         if not _ones(anatomy, used.weights.tensor.nan_to_num().sum(-1)):
             reason = _("Sinks, gates and a division that comes after the blend all do this on purpose.")
-            raise CannotTell(f"{_sums(used)} {reason}")
+            raise CannotTell(sentences(_sums(used), reason))
     return holds(_("Each query's weights sum to 1 over the keys."))
 
 
