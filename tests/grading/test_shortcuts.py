@@ -3,10 +3,11 @@
 import json
 
 import numpy as np
+import pytest
 
 from grader.marking.points import all_cases
 from manyheads.checking import plain, practice
-from tests.grading.grading_tools import by_results, every_exercise, marked
+from tests.grading.grading_tools import EXERCISES, by_results, every_exercise, marked
 
 
 def key(args):
@@ -59,3 +60,13 @@ def test_the_right_shape_alone_earns_nothing(exercise):
 
     # The same look-up earns everything with the right numbers, so a 0 comes from the numbers and not from an error.
     assert [filled(fill) for fill in (np.copy, *FILLS)] == [exercise.points, 0, 0, 0]
+
+
+@pytest.mark.parametrize("edge", [np.s_[:, 0], np.s_[:, -1], np.s_[..., 0], np.s_[..., -1]], ids=str)
+def test_a_search_for_the_best_head_that_leaves_out_an_edge_earns_nothing(edge):
+    def best_head(masses):
+        seen = masses.copy()
+        seen[edge] = 0
+        return EXERCISES["best_head"].reference(seen)
+
+    assert not by_results("best_head", best_head) and marked(EXERCISES["best_head"], best_head).points == 0

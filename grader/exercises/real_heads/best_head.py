@@ -40,7 +40,7 @@ def by_vote(masses: Array) -> tuple[int, int]:
     return divmod(int(np.bincount(winners).argmax()), masses.shape[2])
 
 
-def case(draw: Draw, sentences: int, layers: int, h: int) -> tuple[Array]:
+def case(draw: Draw, sentences: int, layers: int, h: int, at: tuple[int, int] | None = None) -> tuple[Array]:
     """The result is two small integers, so a wrong rule is often right by luck. Draw until no likely one is."""
     while True:
         masses = draw.rng.random((sentences, layers, h)).round(3)
@@ -56,18 +56,25 @@ def case(draw: Draw, sentences: int, layers: int, h: int) -> tuple[Array]:
         if sentences > 2:
             rivals += [top(np.median(masses, axis=0)), top(masses.min(axis=0))]
         runner_up, winner = np.sort(masses.mean(axis=0), axis=None)[-2:]
-        if layer > 0 and best not in rivals and winner - runner_up > 0.005:
+        if (best == at if at else layer > 0) and best not in rivals and winner - runner_up > 0.005:
             return (masses,)
+
+
+def corners(draw: Draw, sentences: int) -> Cases:
+    """A search that leaves out the first or the last layer, or head, misses one of these."""
+    yield from (case(draw, sentences, 3, 4, at) for at in [(0, 3), (2, 0)])
 
 
 @exercise.group("one sentence")
 def one_sentence(draw: Draw) -> Cases:
     yield from (case(draw, 1, *grid) for grid in [(2, 3), (3, 3), (4, 3), (3, 5), (5, 4), (4, 6)])
+    yield from corners(draw, 1)
 
 
 @exercise.group("several sentences")
 def several_sentences(draw: Draw) -> Cases:
     yield from (case(draw, *sizes) for sizes in [(2, 3, 4), (3, 3, 3), (4, 5, 3), (3, 4, 5), (5, 3, 6), (2, 6, 4)])
+    yield from corners(draw, 2)
 
 
 def winners(masses: Array) -> list[tuple[int, int]]:
