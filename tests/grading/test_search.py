@@ -203,3 +203,22 @@ def test_a_changed_run_is_stopped_when_its_calls_are_slow(monkeypatch, rewritten
     program = Program(defined("mse_backward", source, work=calls.append), closed=())
     run = program.rewritten(program.sources[0].tree) if rewritten else lambda args: program.run(args, {})
     assert run((0, 0)).kind == "raised" and program.timed_out and len(calls) <= 12
+
+
+def test_no_change_makes_a_list_hold_itself():
+    """np.array can take minutes over such a list, and cannot be interrupted."""
+    source = """def padding_mask(lengths, n):
+    rows = []
+    for length in lengths:
+        row = [True] * (n - length) + [False] * length
+        rows.append(row)
+    return as_array(rows)[:, None, None, ::-1] & False
+"""
+    cycles = []
+
+    def as_array(rows):
+        cycles.append("[...]" in repr(rows))
+        return np.array([] if cycles[-1] else rows)
+
+    verdict_on("padding_mask", source, as_array=as_array)
+    assert len(cycles) > 100 and not any(cycles)

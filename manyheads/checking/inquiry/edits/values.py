@@ -146,15 +146,15 @@ def other_array(spot: Spot) -> Iterator[Edit]:
         if spot.site.outer and spot.site.outer.called == "len":
             names += [name for name, value in spot.setting.watch.scopes[spot.site].items() if isinstance(value, list)]
         yield from (Edit("wrong-value-used", name, name) for name in names if name != spot.node.id)
-    elif spot.site.outer and spot.site.outer.called == "append":
-        return  # A list that is given itself would keep NumPy busy for ever.
     elif isinstance(spot.value, str | list) and isinstance(spot.node, ast.Name | ast.Constant | ast.BinOp):
         scope = spot.setting.watch.scopes[spot.site]
         keys = [key for value in scope.values() if isinstance(value, dict) for key in value if isinstance(key, str)]
         texts = [name for name, value in scope.items() if type(value) is type(spot.value) and name.isidentifier()]
         if isinstance(spot.value, str):
             texts += map(repr, dict.fromkeys([*keys, *(part for key in keys for part in key.split("."))]))
-        yield from (Edit("wrong-value-used", text, text) for text in texts if "{" not in text and "}" not in text)
+        # Another list comes as a copy. One that came to hold itself would keep NumPy busy for ever.
+        copy = "[:]" if isinstance(spot.value, list) else ""
+        yield from (Edit("wrong-value-used", text + copy, text) for text in texts if not {"{", "}"} & set(text))
 
 
 def forgotten_value(spot: Spot) -> Iterator[Edit]:
