@@ -40,7 +40,7 @@ class Clue(NamedTuple):
     other: str = ""
     facts: Sequence[str] = ()
     complete: bool | None = None  # whether mending it was seen to mend everything. None: that was not tried.
-    also: Sequence[str] = ()  # the other expressions that need the same change
+    also: Sequence[str] = ()  # the other expressions that need the same change, or what `within` rightly holds
     source: str = ""  # if `code` is a variable, the line that gives it its value
     rival: str = ""  # another line where a change mends everything too
 
@@ -48,7 +48,7 @@ class Clue(NamedTuple):
     def may_make_up(self) -> bool:
         """Whether it is a factor, a term or a function that could be put in only to undo a slip elsewhere."""
         undoes = self.kind == "missing-step" and self.other in ("sqrt", "exp", "log", "square")
-        return undoes or self.kind in ("missing-factor", "missing-term")
+        return undoes or self.kind in ("missing-factor", "missing-term", "off-by-a-value")
 
     @classmethod
     def from_json(cls, data: Any) -> "Clue | None":

@@ -64,7 +64,7 @@ def _mode(hearing: Hearing) -> Advice | None:
     elif not any(call.flag for call in calls):
         seen = N_("It sets the flag of the layer alone. Its parts have flags of their own, and stay in training mode.")
     elif not any(call.autograd for call in calls):
-        seen = N_("no_grad stops the recording of gradients. It does not change the mode.")
+        seen = N_("no_grad stops the recording of gradients. It does not change the mode, nor does eval without ().")
     else:
         seen = N_("No call is made in evaluation mode. Switch before the first: a method needs its brackets to run.")
     cause = N_(

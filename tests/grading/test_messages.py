@@ -52,7 +52,7 @@ def test_such_an_array_with_wrong_numbers_is_diagnosed_as_a_tuple_is():
         ("grouped_query_attention", "(k, num_heads // num_kv_heads)", "The step needs num_heads"),
         ("multi_head_backward", "grad_q.reshape(x.shape)", "A reshape is used where axes have to trade places"),
         ("per_head_attention", "np.nan_to_num", "The mask works the wrong way round"),
-        ("attention_mass", "[:, targets] -> [targets]", "`weights[sources][targets]`, the positions are right"),
+        ("attention_mass", "[:, targets] -> [targets]", "`weights[sources][targets]`, the positions are applied"),
         ("two_heads", "a, _ = -> a =", "`run_head(x, *head_a)` returns 2 things"),
         ("swap_words", "x[:]", "`x[:]` is no copy, but a view"),
         ("attention", "k.transpose(-2, -1)", "The inputs are NumPy arrays"),

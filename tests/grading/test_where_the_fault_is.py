@@ -51,6 +51,12 @@ TERMS = """def head_contributions(heads, w_o):
     blocks = np.split(w_o, len(heads))
     return np.array([head @ block for head, block in zip(heads, blocks)])
 """
+FILLED = """def head_contributions(heads, w_o):
+    blocks, terms = np.split(w_o, len(heads)), np.zeros((*heads.shape[:2], w_o.shape[1]))
+    for j in range(len(heads)):
+        terms[j] = heads[j] @ blocks[j]
+    return terms
+"""
 LOOP = """def loop_over_heads(q, k, v):
     outputs, maps = [], []
     for i in range(len(q)):
@@ -151,6 +157,19 @@ CASES = {
         "not a mistake",
     ),
     "a loop that is right on small cases only": (CAUSAL, "range(n) -> range(n - 1)", "`n - 1`", "not a mistake"),
+    "every pass fills the whole result": (FILLED, "terms[j] = -> terms[:] =", "`:` stands where `j`", "added to"),
+    "a late start is no wrong sign": (
+        PROJECT,
+        "for j in range(len(matrices)) -> for j in range(i, len(matrices))",
+        "at its start",
+        "sign",
+    ),
+    "a term that is too much is not called missing": (
+        LINEAR,
+        "grad_y @ w.T -> np.sum([x, grad_y @ w.T], axis=0)",
+        "is off by `x`",
+        "leaves out",
+    ),
     "a comparison for an assignment": (CAUSAL, "] = True -> ] == True", "a single =", "not a mistake"),
     "identity for equality": (OFF, "not keep[i] -> keep[i] is False", "`keep[i] is False`", "not a mistake"),
     "a counter of a finished loop": (

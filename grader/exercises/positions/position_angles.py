@@ -87,8 +87,8 @@ mistake(
 mistake(
     "angles-exponent-misread",
     "hand_speeds",
-    "The exponent is not the fraction that it should be: the division by d is missing, rounds down, or is not inside "
-    "it. // gives a whole number, and Python works out ** before * and /.",
+    "The power of base is miswritten. A power takes **, which Python works out before * and /. "
+    "The division by d belongs inside the exponent, and // would round it down.",
     *with_speeds(
         lambda i, d, base: base ** (-2 * i) / d,
         lambda i, d, base: d / base ** (2 * i),

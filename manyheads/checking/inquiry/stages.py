@@ -50,12 +50,13 @@ def first_wrong_step(bench: Bench) -> tuple[Clue | None, list[Site]]:
                 step = origin(at, site, progress)
                 lines = list(dict.fromkeys(part.line for part in step))
                 # Nothing is learnt from "the only step is the wrong one".
-                first, last = not progress.reached & {*progress.matches[:at]}, _last_right(at, step, progress)
+                first = not progress.reached & {*progress.matches[:at]}
                 if len(lines) > MAX_LINES or (first and site.statement is events[-1][0].statement):
                     return None, step
                 facts = next(_relations(value, stage.value), [])
+                last, holds = _last_right(at, step, progress)
                 clue = Clue("first-wrong-step", bench.case, lines, site.code, last, stage.description, facts, complete)
-                return clue, step
+                return clue._replace(also=[holds]), step
     return None, []
 
 
@@ -97,12 +98,19 @@ def writers(name: str, events: list[tuple[Site, Any]]) -> Iterator[tuple[int, Si
                     return
 
 
-def _last_right(at: int, step: list[Site], progress: Progress) -> str:
-    """The code of the last stage that goes into the step."""
+def _last_right(at: int, step: list[Site], progress: Progress) -> tuple[str, str]:
+    """The code and the description of the last stage that goes into the step, from code that is never wrong."""
     parts = {part for site in step for part in site.within()}
-    pairs = zip(progress.watch.events[:at], progress.matches, strict=False)
-    found = [(match or 0, site.code) for (site, _value), match in pairs if site in parts and match in progress.reached]
-    return max(found)[1] if found else ""
+    seen = [
+        (site.code, match)
+        for (site, _value), match in zip(progress.watch.events[: at + 1], progress.matches, strict=False)
+        if site in parts
+    ]
+    wrong = {code for code, match in seen if match is None}
+    match, code = max(
+        ((match or 0, code) for code, match in seen if match in progress.reached and code not in wrong), default=(0, "")
+    )
+    return code, progress.stages[match].description
 
 
 def _relations(value: np.ndarray, due: np.ndarray) -> Iterator[list[str]]:
@@ -118,5 +126,5 @@ def _relations(value: np.ndarray, due: np.ndarray) -> Iterator[list[str]]:
     factor = (value * due).sum() / (due * due).sum()
     if same(factor * due, value):
         yield ["factor", f"{factor:.4g}"]
-    if due.ndim > 1 and same(due + (value - due).reshape(-1, due.shape[-1])[0], value):
+    if due.size > 2 * due.shape[-1] and same(due + (value - due).reshape(-1, due.shape[-1])[0], value):
         yield ["offset"]

@@ -37,6 +37,7 @@ CAUSES = (
 )
 # These say what is wrong with the results, where the place in the code could not be found.
 SYMPTOMS = (
+    general.modifies,
     symptoms.wrong_scale,
     resemblance.wrong_factor,
     resemblance.partly_filled,
@@ -50,7 +51,6 @@ SYMPTOMS = (
     resemblance.pooled,
     general.wrong_shape,
     general.not_boolean,
-    general.modifies,
     resemblance.rearranged,
     resemblance.rearranged_before_w_o,
     symptoms.sums_along_wrong_axis,
@@ -83,7 +83,8 @@ def _place_and_symptom(trials: Trials) -> Finding:
     symptom = _symptom(trials)
     if not place:
         return located.with_shapes(symptom, trials)
-    if symptom.mistake in (None, "raises-error", "wrong-shape") or symptom.shown_by not in (None, place.shown_by):
+    another_fault = symptom.shown_by not in (None, place.shown_by) or not (trials.clue and trials.clue.complete)
+    if another_fault or symptom.mistake in (None, "raises-error", "wrong-shape"):
         return place
     return place._replace(details=(*place.details, sentences(symptom.message, *symptom.details)))
 

@@ -101,6 +101,11 @@ MISFITS = (
         r"^TypeError: [\w.<>]+\(\) (missing \d+ required|takes .* positional|got an unexpected keyword)",
         N_("A function is called with other arguments than it takes. Compare the call with its `def` line."),
     ),
+    Cause(
+        "list-as-size",
+        r"'(list|tuple)' object cannot be interpreted as an integer",
+        N_("A list or a tuple stands inside a shape, where each item has to be one number. A * before it unpacks it."),
+    ),
     Cause("xor-as-power", r"bitwise_xor|for \^", XOR),
     Cause(
         "unknown-key",
@@ -132,6 +137,7 @@ MISFITS = (
 NUMPY_NOT_PYTORCH = N_("This is PyTorch's spelling. The inputs are NumPy arrays, and NumPy spells it differently.")
 # What is searched for in "the error's text | the line", with PyTorch's word and NumPy's.
 PYTORCH = {
+    r"'int' object is not callable \|.*\.size\(\)": ("size()", "size"),
     r"'int' object is not callable \|.*\.size\(": ("size(i)", "shape[i]"),
     r"unexpected keyword argument 'dim'": ("dim=", "axis="),
     r"unexpected keyword argument 'keepdim'": ("keepdim=", "keepdims="),

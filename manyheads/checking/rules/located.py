@@ -95,7 +95,7 @@ KINDS = {
     ),
     "index-on-wrong-axis": Words(
         WRONG_INDEX,
-        N_("In `{within}`, the positions are right, but they are applied to the wrong axis."),
+        N_("In `{within}`, the positions are applied to the wrong axis."),
         "wrong-index",
     ),
     "index-pairs-lists": Words(
@@ -108,7 +108,10 @@ KINDS = {
     ),
     "wrong-subscripts": Words(
         N_("An einsum pairs the wrong axes, or puts them in the wrong order."),
-        N_("In {code}, `{other}` does not fit the other terms. Which axes should share a letter, and which are kept?"),
+        N_(
+            "In {code}, `{other}` and the other terms do not fit together. "
+            "Which axes should share a letter, and which are kept?"
+        ),
     ),
     "written-for-one-item": Words(
         N_(
@@ -240,6 +243,7 @@ KINDS = {
         N_("A value is worked out rightly and then never used, so a later step goes on without it."),
         N_("Nothing reads `{code}`. Which step needs it?"),
     ),
+    "wrong-start": Words(WRONG_INDEX, N_("`{code}` leaves out positions at its start."), "wrong-index"),
     "wrong-diagonal": Words(OFF_BY_ONE, N_("In `{code}`, the triangle ends at the wrong diagonal."), "off-by-one"),
     "argument-overwritten": Words(
         N_("A loop's variable has the name of an argument, so after the loop that argument is lost.")
@@ -326,6 +330,10 @@ KINDS = {
     ),
     "missing-term": Words(
         N_("A value is left out of a step that needs it."), N_("`{code}` leaves out `{other}`, which it needs.")
+    ),
+    "off-by-a-value": Words(
+        N_("One value is off by another: a step brings that one in where it does not belong, or none takes it out."),
+        N_("`{code}` is off by `{other}`."),
     ),
     "holds-integers": Words(
         N_("Numbers are stored in an array of integers, which cuts off their fractions."),
@@ -479,8 +487,9 @@ def _about_a_change(clue: Clue) -> str:
 
 def _about_a_step(clue: Clue) -> str:
     relation, facts = "".join(clue.facts[:1]), [*clue.facts[1:], "", ""]
+    right = _("In this case `{code}` holds {stage}.")
     return sentences(
-        _("In this case `{code}` itself holds the right numbers.").format(code=clue.within) if clue.within else "",
+        right.format(code=clue.within, stage=_(clue.also[0])) if clue.within and clue.also else "",
         _(KINDS[clue.kind].particulars).format(code=clue.code, other=_(clue.other)),
         _(RELATIONS.get(relation, "")).format(*facts),
         _("Given the right value there, the rest of your function passes this case.") if clue.complete else _(NOT_ALL),

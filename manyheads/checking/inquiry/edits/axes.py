@@ -160,6 +160,8 @@ def other_index(spot: Spot) -> Iterator[Edit]:
         yield from (Edit("new-axis-misplaced", index) for index in (":, None, None", ":, None, None, :"))
         return
     chosen = [part for part, text in parts if text not in (":", "...")]
+    if not chosen:
+        yield from (Edit("wrong-value-used", name, name) for name in spot.site.source.counters)
     for order in permutations(chosen) if 0 < len(chosen) < 3 else ():
         for pattern in ("..., %s", "..., %s, :", "%s", ":, %s", "..., %s, :, :"):
             yield Edit("index-on-wrong-axis", pattern % ", ".join(order))
@@ -206,7 +208,7 @@ def other_subscripts(spot: Spot) -> Iterator[Edit]:
     if not re.fullmatch(r"[A-Za-z.,>-]+", text):
         return
     terms, letters = list(re.finditer(r"[A-Za-z.]+", text)), sorted(set(filter(str.isalpha, text)))
-    for term in terms:
+    for term in [terms[-1], *terms[:-1]]:  # Where a change to the result would do, that is the likelier slip.
         own = [letter for letter in term[0] if letter != "."]
         changed = [term[0].translate({ord(a): b, ord(b): a}) for a, b in combinations(own, 2)]
         changed += [term[0].replace(a, b) for a in own for b in letters if b not in own]

@@ -51,7 +51,7 @@ class Change:
     @property
     def adds(self) -> bool:
         """Whether it wraps the learner's expression in something, which can make up for a slip without touching it."""
-        return "{it}" in self.edit.template and self.edit.kind.startswith(("missing-", "off-by-one", "wrong-sign"))
+        return "{it}" in self.edit.template and self.edit.kind.startswith(("missing-", "off-by-", "wrong-sign"))
 
     @property
     def orphans_a_variable(self) -> bool:
@@ -119,7 +119,7 @@ class Change:
                 return ran and (other in JOINING + NEVER_NEEDED or self._drops_a_trifle)
             case "wrong-size":
                 return isinstance(getattr(site.parent, "op", None), ast.Div) and not isinstance(site.node, ast.BinOp)
-            case "missing-term" | "missing-step" if self.spot.is_array or other == "sqrt":
+            case "missing-term" | "off-by-a-value" | "missing-step" if self.spot.is_array or other == "sqrt":
                 if kind == "missing-step" and any(f", {name})" in template for name in self.spot.arrays):
                     return False  # An earlier exercise with a second array does the learner's work over again.
                 return other.isidentifier() and other not in site.source.read and other not in ("exp", "log", "square")

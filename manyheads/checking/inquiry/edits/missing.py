@@ -86,7 +86,9 @@ def missing_term(spot: Spot) -> Iterator[Edit]:
     for name, term in terms.items():
         if isinstance(term, np.ndarray) and spot.is_array:
             if term.shape == spot.value.shape[-term.ndim :] or term.ndim == spot.value.ndim:
-                yield from (Edit("missing-term", f"{{it}} {symbol} {name}", name) for symbol in "+-*/")
+                for symbol in "+-*/":  # What has to be taken out may have been put in by mistake.
+                    kind = "off-by-a-value" if symbol in "-/" and name in spot.site.source.read else "missing-term"
+                    yield Edit(kind, f"{{it}} {symbol} {name}", name)
             if term.ndim > 1:
                 for right in (name, f"_np_.swapaxes({name}, -1, -2)"):
                     yield Edit("missing-term", f"{{it}} @ {right}", name)
@@ -96,7 +98,9 @@ def missing_term(spot: Spot) -> Iterator[Edit]:
 
 
 def forgotten_term(spot: Spot) -> Iterator[Edit]:
-    """A value that is computed or given and never used is the likeliest to be missing."""
+    """A value that is computed or given and never used is the likeliest to be missing, and a count from a sum."""
+    if not (spot.is_array or isinstance(getattr(spot.node, "op", None), ast.Add)):
+        return iter(())
     return (
         edit for edit in missing_term(spot) if edit.other.isidentifier() and edit.other not in spot.site.source.read
     )

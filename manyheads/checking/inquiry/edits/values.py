@@ -22,7 +22,7 @@ SYMBOLS: dict[type, str] = {
 # Operators, and then NumPy's functions, that are mistaken for one another.
 OPERATORS = "+ - *, * / @, / //, - /, // %, & |, < <= > >= == !="
 FUNCTIONS = (
-    "mean sum max, mean median min, max min, argmax argmin max, any all, sin cos, log log2 log10, maximum minimum, "
+    "mean sum max, max min, mean median min, argmax argmin max, any all, sin cos, log log2 log10, maximum minimum, "
     "stack concatenate, tril triu, zeros ones, zeros_like ones_like, repeat tile, dot matmul, var std, split hsplit, "
     "vsplit hsplit, hstack vstack, sqrt square, floor ceil, split chunk, mm matmul"
 )
@@ -339,6 +339,12 @@ def _extra(spot: Spot) -> Iterator[Edit]:
             yield Edit("extra-step", "{0}", name)
         if spot.site.called in ("maximum", "minimum") and len(spot.inputs) == 2:
             yield Edit("extra-step", "{1}", spot.site.called)
+        if (
+            spot.site.called in ("range", "arange")
+            and len(spot.inputs) == 2
+            and literal(operands(spot.site)[0]) is None
+        ):
+            yield Edit("wrong-start", spot.call(order=[1]))
         if "order" in spot.keywords:
             yield Edit("column-major-order", spot.call(without="order"))
         if spot.site.called == "where" and len(spot.inputs) == 3:

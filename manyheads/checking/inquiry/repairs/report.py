@@ -34,7 +34,9 @@ def clue_from(bench: Bench, change: Change, complete: bool) -> Clue:
     # What a variable lacks, or the size that it holds, may as well be put right where it gets its value.
     source = _definition(bench, site) if change.adds or kind == "wrong-size" else ""
     places = dict.fromkeys(
-        part.code if part.inner and not part.is_index else surroundings(part, kind) for part in sites
+        part.code if part.inner and not part.is_index else surroundings(part, kind)
+        for part in sites
+        if part is not site
     )
     also = [place for place in places if place not in (code, within)] if kind != "values-exchanged" else []
     return Clue(kind, bench.practice.cases.index(case), lines, code, within, other, numbers, complete, also, source)
