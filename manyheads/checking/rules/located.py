@@ -478,7 +478,8 @@ def with_shapes(finding: Finding, trials: Trials) -> Finding:
 
 def _about_a_change(clue: Clue) -> str:
     said = _(KINDS[clue.kind].particulars).format(**clue._asdict() | {"facts": [*clue.facts, "", ""]})
-    proof = {True: _("With that put right, and nothing else changed, every case passes."), False: _(NOT_ALL), None: ""}
+    unsure = sentences(_("With more than one thing wrong, this cause is likely and not certain."), _(NOT_ALL))
+    proof = {True: _("With that put right, and nothing else changed, every case passes."), False: unsure, None: ""}
     places = listed(f"`{place}`" for place in clue.also)
     also = _("The same goes for {places}.").format(places=places) if clue.also else ""
     rival = _("A change to this line would do as well, so the slip may be there instead: {line}")
