@@ -55,6 +55,11 @@ class Bench:
         return self.practice.cases.index(self.probe.case)
 
     @cached_property
+    def cases(self) -> list[Case]:
+        """Each once, and first those that a change is likeliest to get wrong."""
+        return list(dict.fromkeys(trial.case for trial in (self.probe, *self.trials.failed, *self.trials.all)))
+
+    @cached_property
     def right_already(self) -> set[int]:
         return right_results(*self.probe)
 

@@ -78,9 +78,9 @@ def overwritten(bench: Bench) -> Iterator[Clue]:
     """A variable that starts at 0 before a loop, and that each pass sets without having read it."""
     values = bench.watch.values
     for start, site in combinations([site for site in values if assigned(site)], 2):
-        name = assigned(site)
-        zero = isinstance(values[start], int | float | np.ndarray) and not np.any(values[start])
-        if zero and name == assigned(start) and start.source is site.source:
+        name, first = assigned(site), values[start]
+        same_variable = name == assigned(start) and start.source is site.source
+        if same_variable and isinstance(first, int | float | np.ndarray) and not np.any(first):
             loops = [node for node in ast.walk(site.source.tree) if isinstance(node, ast.For)]
             inside = next((set(ast.walk(loop)) for loop in loops if site.statement in loop.body), set())
             if inside and start.node not in inside and not any(s.code == name and s.node in inside for s in values):

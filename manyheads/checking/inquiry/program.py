@@ -70,8 +70,7 @@ class Program:
         sites = number_sites(source, modules, len(self.sites))
         if len(self.sites) + len(sites) > MAX_SITES:
             raise SyntaxError("too long")
-        module = compile(with_hooks(source, sites), "<copy>", "exec")
-        code = next(c for c in module.co_consts if isinstance(c, CodeType) and c.co_name == source.tree.name)
+        code = _code_of(source.tree.name, with_hooks(source, sites))
         copy = self._copies[function] = FunctionType(code, self.namespace, None, function.__defaults__)
         copy.__kwdefaults__ = function.__kwdefaults__
         self.sites += sites
@@ -93,9 +92,7 @@ class Program:
         module = ast.parse(ast.unparse(tree))
         for loop in [node for node in ast.walk(module) if isinstance(node, ast.For | ast.While)]:
             loop.body[:0] = ast.parse("_see_(-1, None)").body
-        codes = compile(module, "<copy>", "exec").co_consts
-        code = next(code for code in codes if isinstance(code, CodeType) and code.co_name == tree.name)
-        function = FunctionType(code, self.namespace, None, self.function.__defaults__)
+        function = FunctionType(_code_of(tree.name, module), self.namespace, None, self.function.__defaults__)
         return lambda args: self._run(args, (), self._count, function)
 
     def swapped(self, args: tuple[Any, ...], at: int, value: np.ndarray) -> Outcome:
@@ -168,6 +165,11 @@ class Program:
                 scope = {**frame.f_locals, **scope}
             frame = None if frame.f_code in self._tops else frame.f_back
         return scope
+
+
+def _code_of(name: str, module: bytes | ast.Module) -> CodeType:
+    """Of the function that the module defines."""
+    return next(c for c in compile(module, "<copy>", "exec").co_consts if isinstance(c, CodeType) and c.co_name == name)
 
 
 def _is_tensor(value: Any) -> bool:

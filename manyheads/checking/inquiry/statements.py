@@ -17,13 +17,13 @@ Guess = tuple[str, ast.stmt, list[tuple[Block, Block]]]  # the kind, the stateme
 def misplaced_statement(bench: Bench) -> Clue | None:
     if needs(bench.practice.name):
         return None
-    source, cases = bench.program.sources[0], [trial.case for trial in bench.trials.failed + bench.trials.all]
+    source = bench.program.sources[0]
     for kind, statement, changes in list(_guesses(source.tree.body)):
         if bench.budget <= 0:
             break
         with _changed(changes):
             run = bench.program.rewritten(source.tree)
-        if all(passes(case, run(case.args)) for case in cases):
+        if all(passes(case, run(case.args)) for case in bench.cases):
             return Clue(kind, bench.case, [source.shown(statement)], complete=True)
         bench.charge(4)
     return None

@@ -46,10 +46,12 @@ def _names(site: Site) -> list[str]:
 
 def _two_names(bench: Bench, site: Site, value: object) -> bool:
     """`a = b = []` or `b = a`, where both are seen to hold something else later, and neither is assigned again"""
+    if not isinstance(value, list | np.ndarray):
+        return False
     names = _names(site)
     if names and isinstance(site.node, ast.Name) and {*names, site.code} <= _written_into(site).keys():
         names.append(site.code)
-    if len(names) < 2 or not isinstance(value, list | np.ndarray):
+    if len(names) < 2:
         return False
     changed = {part.code for part, later in bench.watch.events if part.code in names and repr(later) != repr(value)}
     return changed == set(names) and all(len(stores(site.source, name)) == 1 for name in names)

@@ -9,9 +9,7 @@ from manyheads.checking.inquiry.edits import values
 from manyheads.checking.inquiry.edits.change import Change
 from manyheads.checking.inquiry.edits.order import FAMILIES
 from manyheads.checking.inquiry.progress import Progress
-from manyheads.checking.inquiry.repairs.leads import (
-    goes_round,
-)
+from manyheads.checking.inquiry.repairs.leads import goes_round
 from manyheads.checking.inquiry.repairs.trying import candidates, failing, fewest, untried
 from manyheads.checking.practice import Case
 

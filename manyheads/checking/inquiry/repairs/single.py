@@ -4,11 +4,7 @@ from manyheads.checking.inquiry.bench import Bench
 from manyheads.checking.inquiry.edits import missing, values
 from manyheads.checking.inquiry.edits.change import Change
 from manyheads.checking.inquiry.edits.order import FAMILIES, one_more_copy
-from manyheads.checking.inquiry.repairs.leads import (
-    Lead,
-    goes_round,
-    lead,
-)
+from manyheads.checking.inquiry.repairs.leads import Lead, goes_round, lead
 from manyheads.checking.inquiry.repairs.trying import candidates, failing, fewest, untried
 from manyheads.checking.inquiry.sites import Site
 

@@ -52,8 +52,7 @@ def untried(bench: Bench, todo: Iterator[Change], urgent: list[Change]) -> Itera
 
 def failing(bench: Bench, change: Change) -> Case | None:
     """A case that the changed answer gets wrong."""
-    cases = dict.fromkeys(trial.case for trial in (bench.probe, *bench.trials.failed, *bench.trials.all))
-    return next((case for case in cases if not passes(case, bench.run(case, change.texts))), None)
+    return next((case for case in bench.cases if not passes(case, bench.run(case, change.texts))), None)
 
 
 def fewest(bench: Bench, change: Change, *others: Change) -> Change:
