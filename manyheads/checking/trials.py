@@ -13,6 +13,7 @@ from manyheads.checking.outcome import MAX_TEXT, Outcome, attempt, quietly
 from manyheads.checking.practice import Case, Practice, without_mistakes
 
 Ask = Callable[[], Any]  # gives what `inquiry.investigate` does, for the function that is being judged
+MAX_LINES = 5  # of the learner's, that a clue quotes
 
 
 class Trial(NamedTuple):
@@ -43,23 +44,32 @@ class Clue(NamedTuple):
     also: Sequence[str] = ()  # the other expressions that need the same change, or what `within` rightly holds
     source: str = ""  # if `code` is a variable, the line that gives it its value
     rival: str = ""  # another line where a change mends everything too
+    partner: "Clue | None" = None  # a second change to the same line, without which this one does not mend everything
 
     @property
     def may_make_up(self) -> bool:
-        """Whether it is a factor, a term or a function that could be put in only to undo a slip elsewhere."""
-        undoes = self.kind == "missing-step" and self.other in ("sqrt", "exp", "log", "square")
-        return undoes or self.kind in ("missing-factor", "missing-term", "off-by-a-value")
+        return may_make_up(self.kind, self.other)
+
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict() | {"partner": self.partner and self.partner.to_json()}
 
     @classmethod
     def from_json(cls, data: Any) -> "Clue | None":
         """A student's code could have written the data, so every field is forced into its type."""
         try:
             fields: dict[str, Any] = {k: _text(data[k]) for k in ("kind", "code", "within", "other", "source", "rival")}
-            fields |= {key: [_text(item) for item in data[key][:4]] for key in ("lines", "facts", "also")}
+            fields |= {key: [_text(item) for item in data[key][:MAX_LINES]] for key in ("lines", "facts", "also")}
             complete = None if data["complete"] is None else bool(data["complete"])
-            return cls(case=int(data["case"]), complete=complete, **fields)
+            partner = cls.from_json({**data["partner"], "partner": None}) if data.get("partner") else None
+            return cls(case=int(data["case"]), complete=complete, partner=partner, **fields)
         except (KeyError, TypeError, ValueError, OverflowError):
             return None
+
+
+def may_make_up(kind: str, other: str) -> bool:
+    """Whether a change is a factor, a term or a function that could be put in only to undo a slip elsewhere."""
+    undoes = kind == "missing-step" and other in ("sqrt", "exp", "log", "square")
+    return undoes or kind in ("missing-factor", "missing-term", "off-by-a-value")
 
 
 def _text(value: Any) -> str:

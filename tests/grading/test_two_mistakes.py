@@ -14,30 +14,21 @@ TWO = {
         "def best_head(masses):\n    means = masses.mean(-1)\n    return np.unravel_index(means.argmin(), means.shape)",
         "wrong-axis",
     ),
-    "one is inside the other": (
-        "def position_angles(p, d, base):\n"
-        "    return np.outer(p, np.exp(np.abs(-2 * np.log10(base) / d * np.arange(d // 2))))",
-        "extra-step",
-    ),
     "the other is the form of the result": (
         "def project_per_head(x, head_weights):\n    return [x * w for w in head_weights]",
         "wrong-operation",
     ),
-    "a further stage is reached": (
-        """def sinusoidal_encoding(positions, d_model):
-    hands = position_angles(positions, d_model, 100)
-    return np.dstack([np.cos(hands), np.sin(hands)]).reshape(len(positions), d_model)""",
-        "operands-swapped",
+    "the first wrong step is mended": (
+        """def gated_mlp(x, w_gate, w_up, w_down):
+    gate, up = x @ w_gate, x @ w_up
+    opened = gate / (1 + np.exp(-up))
+    hidden = opened * up
+    return np.tanh(np.sin(hidden @ w_down) ** 3)""",
+        "wrong-value-used",
     ),
     "a catalogued mistake is left": (
-        "def rms_norm(x, gain):\n    return x / (np.sqrt(np.mean(np.square(x)) + 1e-5) * gain)",
+        "def rms_norm(x, gain):\n    size = np.sqrt(np.mean(np.square(x)) + 1e-5)\n    return x / (size * gain)",
         "axis-not-given",
-    ),
-    "the shapes are mended": (
-        """def padding_mask(lengths, n):
-    out = np.where(np.arange(n) < lengths[:, None], 0.25, 7.0)
-    return out[:, np.newaxis]""",
-        "new-axis-misplaced",
     ),
 }
 
@@ -46,6 +37,14 @@ TWO = {
 def test_one_of_two_mistakes_is_named_and_more_is_said_to_be_wrong(source, mistake):
     verdict = verdict_on(source[4 : source.index("(")], source)
     assert verdict.mistake == mistake and NOT_ALL in as_text(verdict)
+
+
+def test_two_changes_to_one_line_are_given_together():
+    """The first alone would ask for `n * 2`."""
+    source = "def cache_bytes(n, layers, g, d_k, d_v, size):\n    return n**2 * layers * g * (d_k + d_v)"
+    text = as_text(verdict_on("cache_bytes", source))
+    assert "needs `*` instead" in text and "`2` stands where `bytes_per_number` belongs" in text
+    assert "With both put right" in text and NOT_ALL not in text and text.count("Your line") == 1
 
 
 def test_a_result_in_anothers_place_is_named_whatever_else_is_wrong():

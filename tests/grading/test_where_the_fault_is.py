@@ -116,7 +116,7 @@ CASES = {
     "a right formula for a size is left alone": (
         COST,
         "num_heads * n * n * width -> n * n * width && 3 * d_model * d_model -> 3 * d_model * width",
-        "3 * d_model * width",
+        "covers a single head",
         "Your line: width",
     ),
     "only the places that need the change are named": (

@@ -197,7 +197,7 @@ mistake(
 mistake(
     "logits-layers-missed",
     "through_blocks",
-    "Not every layer is run with its own parameters, in order. Check the loop's range, and that return comes after it.",
+    "Not every layer is run with its own parameters, in order. Print which layer's parameters each pass uses.",
     lambda right, x, turn, k, v, layers: right(x, turn, k, v, layers[:1]),
     lambda right, x, turn, k, v, layers: right(x, turn, k, v, layers[:-1]),
     lambda right, x, turn, k, v, layers: right(x, turn, k, v, layers[:1] * len(layers)),

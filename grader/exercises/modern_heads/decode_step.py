@@ -148,8 +148,8 @@ mistake(
 mistake(
     "decode-ignores-cache",
     "read_cache",
-    "The new token attends only to itself, so the output is its own value. "
-    "The cached keys and values never reach the attention.",
+    "The output is made from the new token's own value alone, as if it attended only to itself. "
+    "Its query has to meet all the keys, and blend all the values, the cached ones too.",
     lambda q, k, v: v[..., -1:, :],
 )
 mistake(

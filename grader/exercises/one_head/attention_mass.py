@@ -66,8 +66,8 @@ mistake(
 mistake(
     "mass-pairs-positions",
     "attention_mass",
-    "The two lists are paired off, first with first and second with second, as zip or an index of two lists does. "
-    "You need every source with every target, so choose the rows and the columns in two steps.",
+    "The two lists are paired off, first with first and second with second, as by zip, a diagonal or an index of two "
+    "lists. The sum has to take every source with every target.",
     lambda weights, sources, targets: weights[sources, targets].sum() / len(sources),
     lambda weights, sources, targets: weights[sources, targets].sum(),
     lambda weights, sources, targets: weights[sources, targets].mean(),

@@ -34,7 +34,7 @@ def any_sizes(draw: Draw) -> Cases:
 mistake(
     "decoder-mask-removed",
     "decoder_past",
-    "The heads are joined correctly, but the causal mask is gone. It was right, and is still needed.",
+    "The heads are joined correctly, but every token can see the future. The causal mask was right as it was.",
     lambda n: np.ones((n, n), bool),
 )
 mistake(

@@ -11,7 +11,7 @@ from manyheads.checking.compare import TOLERANCE
 from manyheads.checking.inquiry.bench import Bench
 from manyheads.checking.inquiry.edits.spot import operands
 from manyheads.checking.inquiry.repairs.report import surroundings
-from manyheads.checking.inquiry.sites import assigned, literal, stores
+from manyheads.checking.inquiry.sites import Site, assigned, literal, stores
 from manyheads.checking.trials import Clue
 
 
@@ -28,6 +28,7 @@ def faults(bench: Bench) -> Iterator[Clue]:
     for look in (
         _in_the_text,
         _left_over,
+        _only_the_last_pass,
         _kept,
         overwritten,
         _cut_off,
@@ -65,6 +66,28 @@ def _left_over(bench: Bench) -> Iterator[Clue]:
                 yield Clue("left-over-from-a-loop", bench.case, [site.line], site.code, surroundings(site))
 
 
+def _only_the_last_pass(bench: Bench) -> Iterator[Clue]:
+    """The one append to a list comes just after a loop, and takes what that loop sets on every pass and never reads."""
+    appends = [site for site in bench.watch.values if site.called == "append" and site.is_method]
+    for site in appends:
+        loop = _statement_before(site)
+        if not isinstance(loop, ast.For) or sum(other.inner[0].code == site.inner[0].code for other in appends) > 1:
+            continue
+        names = [
+            n for step in loop.body if isinstance(step, ast.Assign) for n in ast.walk(step) if isinstance(n, ast.Name)
+        ]
+        read = {n.id for n in ast.walk(loop) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+        if {name.id for name in names} - read & {part.code for part in site.within()}:
+            yield Clue("outside-its-loop", bench.case, [site.line])
+
+
+def _statement_before(site: Site) -> ast.stmt | None:
+    """Other appends may stand between."""
+    blocks = (getattr(node, "body", None) for node in ast.walk(site.source.tree))
+    block = next((block for block in blocks if isinstance(block, list) and site.statement in block), [site.statement])
+    return next((s for s in reversed(block[: block.index(site.statement)]) if not isinstance(s, ast.Expr)), None)
+
+
 def _kept(bench: Bench) -> Iterator[Clue]:
     """A list from outside the function, which it adds to and also reads."""
     for site in bench.watch.scopes:
@@ -80,7 +103,12 @@ def overwritten(bench: Bench) -> Iterator[Clue]:
     for start, site in combinations([site for site in values if assigned(site)], 2):
         name, first = assigned(site), values[start]
         same_variable = name == assigned(start) and start.source is site.source
-        if same_variable and isinstance(first, int | float | np.ndarray) and not np.any(first):
+        if (
+            same_variable
+            and site.code not in site.source.counters
+            and isinstance(first, int | float | np.ndarray)
+            and not np.any(first)
+        ):
             loops = [node for node in ast.walk(site.source.tree) if isinstance(node, ast.For)]
             inside = next((set(ast.walk(loop)) for loop in loops if site.statement in loop.body), set())
             if inside and start.node not in inside and not any(s.code == name and s.node in inside for s in values):

@@ -29,7 +29,7 @@ def investigate(
             clue = _search(name, function, earlier or {})
     except Exception:
         return None  # Any code at all is read and run here. Whatever that trips over must not cost the verdict.
-    return clue._asdict() if clue else None
+    return clue.to_json() if clue else None
 
 
 def _search(name: str, function: Any, earlier: Mapping[str, Any]) -> Clue | None:
@@ -56,7 +56,7 @@ def _search(name: str, function: Any, earlier: Mapping[str, Any]) -> Clue | None
     known = {**earlier, **function.__globals__}
     program.namespace["_step_"] = {step: known[step] for step in recorded.steps if callable(known.get(step))}
     with bench.share(1 / 4):
-        wrong_step, step = stages.first_wrong_step(bench)
+        step = stages.first_wrong_step(bench)
     # A total that is overwritten can be made up for by moving another statement.
     moved = None if any(oversights.overwritten(bench)) else statements.misplaced_statement(bench)
     clue = moved or (repairs := Repairs(bench, step)).complete()
@@ -64,8 +64,8 @@ def _search(name: str, function: Any, earlier: Mapping[str, Any]) -> Clue | None
         clue = next(chain(oversights.faults(bench), oversights.signs(bench)), None)
     elif trials.wrong and not (clue := clue or next(oversights.faults(bench), None)):
         signs = chain(repairs.sure(), oversights.signs(bench), batches.first_unbatched_step(bench), repairs.likely())
-        unproven = next(signs, wrong_step)
-        clue = repairs.one_of_two() or unproven or next(oversights.what_met(bench), None)
+        unproven = next(signs, step.clue)
+        clue = repairs.both_of_two() or unproven or next(oversights.what_met(bench), None)
     # A change here could make up for a fault in an earlier answer, and this code would be blamed for it.
     used = sorted({site.called for site in program.sites} & exercises.keys() - {name})
     return (

@@ -86,6 +86,16 @@ class Site:
         tests = [getattr(self.parent, "test", None), *getattr(self.parent, "ifs", ())]
         return (self.node in tests and not isinstance(self.parent, ast.While)) or isinstance(self.parent, ast.BoolOp)
 
+    @property
+    def is_in_a_loop(self) -> bool:
+        loops = (node for node in ast.walk(self.source.tree) if isinstance(node, ast.For | ast.ListComp))
+        return any(self.node is not loop and self.node in ast.walk(loop) for loop in loops)
+
+    @property
+    def raises(self) -> bool:
+        """Whether it is the condition of an `if` that raises."""
+        return isinstance(self.parent, ast.If) and isinstance(self.parent.body[0], ast.Raise)
+
     @cached_property
     def code(self) -> str:
         return self.source.shown(self.node)

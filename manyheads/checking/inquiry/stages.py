@@ -6,58 +6,83 @@ so another route to the answer is no fault.
 
 import ast
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import permutations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from manyheads.checking.compare import differs, same, same_numbers, well_formed
 from manyheads.checking.inquiry.bench import Bench, right_results
+from manyheads.checking.inquiry.edits.axes import REDUCTIONS
 from manyheads.checking.inquiry.progress import Progress, find, numeric
 from manyheads.checking.inquiry.sites import Site
 from manyheads.checking.practice import Stage
-from manyheads.checking.trials import Clue
-
-MAX_LINES = 3
+from manyheads.checking.trials import MAX_LINES, Clue
 
 
-def first_wrong_step(bench: Bench) -> tuple[Clue | None, list[Site]]:
-    """The clue, if it says enough, and the expressions whose statements make up the step."""
+class Step(NamedTuple):
+    """The first wrong one."""
+
+    sites: list[Site] = []  # the expressions whose statements make it up, in the order of the code
+    stage: int | None = None  # what it should give
+    clue: Clue | None = None  # if it says enough
+
+
+def first_wrong_step(bench: Bench) -> Step:
     probe, progress, events = bench.probe, bench.progress, bench.watch.events
+    for at, i in _suspects(bench):
+        if bench.budget < 0:
+            break
+        (site, value), stage = events[at], progress.stages[i]
+        right = right_results(probe.case, bench.program.swapped(probe.case.args, at, stage.value))
+        bench.charge()
+        complete = len(right) == len(bench.practice.returns)
+        later = any(j > i for j in progress.newly_among(bench.program.seen[at + 1 :]))
+        # A value that is half right may differ only in entries that a mask will hide.
+        later &= value.shape != stage.value.shape or bool(differs(stage.value, value).mean() > 0.5)
+        mends = complete or (right > bench.right_already and well_formed(*probe))
+        if right >= bench.right_already and (later or mends) and not _any_value_would_do(bench, at, stage, right):
+            step = origin(at, site, progress, bench.sizes_of(probe.case))
+            lines = list(dict.fromkeys(part.line for part in step))
+            # Nothing is learnt from "the only step is the wrong one".
+            first = not progress.reached & {*progress.matches[:at]}
+            useless = len(lines) > MAX_LINES or (first and site.statement is events[-1][0].statement)
+            if useless or not _is_meant_as(site, value, stage.value, mends):
+                return Step(step)
+            facts = next(_relations(value, stage.value), [])
+            last, holds = _last_right(at, step, progress)
+            clue = Clue("first-wrong-step", bench.case, lines, site.code, last, stage.description, facts, complete)
+            return Step(step, i if value.size <= stage.value.size else None, clue._replace(also=[holds]))
+    return Step()
+
+
+def _suspects(bench: Bench) -> Iterator[tuple[int, int]]:
+    """Each event that may be wrong, with each stage that it may be meant as."""
+    progress, events = bench.progress, bench.watch.events
     # A result may be reached, and spoilt afterwards.
-    due = [value for i, value in enumerate(probe.case.expected or ()) if i not in bench.right_already]
+    due = [value for i, value in enumerate(bench.probe.case.expected or ()) if i not in bench.right_already]
     wrong = {find(value, progress.stages) for value in due}
     missing = [(i, stage) for i, stage in enumerate(progress.stages) if i not in progress.reached - wrong]
     # Where several passes of a loop give values that are no stage, there is no telling which of them are wrong.
     unknown = Counter(site for (site, _value), match in zip(events, progress.matches, strict=True) if match is None)
     for at, (site, value) in enumerate(events):
-        if not numeric(value) or progress.matches[at] is not None or unknown[site] > 1 or not value.any():
-            continue
-        for i, stage in missing:
-            if bench.budget < 0:
-                return None, []
-            if stage.value.size != value.size and isinstance(site.node, ast.Name):
-                continue
-            right = right_results(probe.case, bench.program.swapped(probe.case.args, at, stage.value))
-            bench.charge()
-            complete = len(right) == len(bench.practice.returns)
-            later = any(j > i for j in progress.newly_among(bench.program.seen[at + 1 :]))
-            # A value that is half right may differ only in entries that a mask will hide.
-            later &= value.shape != stage.value.shape or bool(differs(stage.value, value).mean() > 0.5)
-            mends = complete or (right > bench.right_already and well_formed(*probe))
-            if right >= bench.right_already and (later or mends) and not _any_value_would_do(bench, at, stage, right):
-                step = origin(at, site, progress)
-                lines = list(dict.fromkeys(part.line for part in step))
-                # Nothing is learnt from "the only step is the wrong one".
-                first = not progress.reached & {*progress.matches[:at]}
-                if len(lines) > MAX_LINES or (first and site.statement is events[-1][0].statement):
-                    return None, step
-                facts = next(_relations(value, stage.value), [])
-                last, holds = _last_right(at, step, progress)
-                clue = Clue("first-wrong-step", bench.case, lines, site.code, last, stage.description, facts, complete)
-                return clue._replace(also=[holds]), step
-    return None, []
+        if numeric(value) and progress.matches[at] is None and unknown[site] == 1 and value.any():
+            named = isinstance(site.node, ast.Name)
+            yield from ((at, i) for i, stage in missing if stage.value.size == value.size or not named)
+
+
+def _is_meant_as(site: Site, value: np.ndarray, due: np.ndarray, mends: bool) -> bool:
+    """A value of another shape may be right as it is: as one pass's piece, flattened, or before a sum or a mean.
+
+    That a later stage comes right is too little evidence for such a value, or for a variable on another route.
+    """
+    if not mends or value.shape == due.shape:
+        return mends or (value.shape == due.shape and not isinstance(site.node, ast.Name))
+    piece = site.is_in_a_loop and bool(np.isin(value.round(9), due.round(9)).all())
+    summed = [value.sum(axis, keepdims=kept).shape for axis in range(value.ndim) for kept in (False, True)]
+    gathered = due.shape in summed and site.called not in REDUCTIONS
+    return not (isinstance(site.node, ast.Name) or piece or gathered or same(due.ravel(), value.ravel()))
 
 
 def _any_value_would_do(bench: Bench, at: int, stage: Stage, right: set[int]) -> bool:
@@ -66,21 +91,29 @@ def _any_value_would_do(bench: Bench, at: int, stage: Stage, right: set[int]) ->
     return right > bench.right_already and right_results(case, bench.program.swapped(case.args, at, other)) >= right
 
 
-def origin(at: int, site: Site, progress: Progress) -> list[Site]:
-    """The site, ready at event `at`, and the assignments that lead to it from values that are right."""
+def origin(at: int, site: Site, progress: Progress, sizes: Mapping[str, int]) -> list[Site]:
+    """The site, ready at event `at`, and the statements that lead to it from stages, arguments and right sizes."""
     events = progress.watch.events
-    found, todo = set(), [(at, site)]
+    found, todo, last = set(), [(at, site)], site
     while todo:
         end, site = todo.pop()
         found.add(site)
         inside = set(site.within())
+        while site is not last and end + 1 < len(events) and _is_in_the_target(events[end + 1][0], site):
+            end += 1
+            inside.add(events[end][0])
         for i in range(end, -1, -1):
             part, value = events[i]
-            if part in inside and isinstance(part.node, ast.Name) and progress.matches[i] is None:
+            if part in inside and isinstance(part.node, ast.Name) and progress.matches[i] not in progress.reached:
                 inside.discard(part)
-                if isinstance(value, np.ndarray | list | tuple):
+                if not (type(value) is int and sizes.get(part.node.id) == value):
                     todo += [(j, s) for j, s in writers(part.node.id, events[:i]) if s not in found]
     return sorted(found, key=lambda site: site.number)
+
+
+def _is_in_the_target(part: Site, value: Site) -> bool:
+    """As `start` is in `result[start:] = value`. Python works it out after the value."""
+    return part.statement is value.statement and part.outermost is not value.outermost
 
 
 def writers(name: str, events: list[tuple[Site, Any]]) -> Iterator[tuple[int, Site]]:

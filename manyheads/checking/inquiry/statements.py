@@ -34,27 +34,49 @@ def _guesses(block: Block) -> Iterator[Guess]:
         before, after = block[:at], block[at + 1 :]
         if isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Subscript):
             yield "needless-write", statement, [(block, [*before, ast.copy_location(ast.Pass(), statement), *after])]
+        if isinstance(statement, ast.Assign) and {type(statement.targets[0]), type(statement.value)} == {ast.Name}:
+            turned = ast.parse(f"{ast.unparse(statement.value)} = {ast.unparse(statement.targets[0])}").body
+            yield "assignment-reversed", statement, [(block, [*before, *turned, *after])]
         if isinstance(statement, ast.For):
-            body = statement.body
-            # Emptying what collects the totals can make up for one that is not reset, so inner ones come first.
-            for start in sorted(filter(_starts_afresh, before), key=partial(_depth, statement), reverse=True):
-                yield "not-reset-in-loop", start, [(body, [start, *body])]
-            for start in filter(_starts_afresh, body[:-1]):
-                rest = [other for other in body if other is not start]
-                yield "reset-in-loop", start, [(body, rest), (block, [*before, start, statement, *after])]
-            for count in range(1, min(len(after), 3) + 1):
-                moved = [(body, body + after[:count]), (block, [*before, statement, *after[count:]])]
-                yield "outside-its-loop", after[0], moved
-            for count in range(1, min(len(body), 4)) if not isinstance(body[-1], ast.Return) else ():
-                moved = [(body, body[:-count]), (block, [*before, statement, *body[-count:], *after])]
-                yield "inside-a-loop", body[-count], moved
-            for carried, name in _carried(body):
-                keep, restore = ast.parse(f"_first_ = {name}\n{name} = _first_").body
-                yield "carried-over", carried, [(body, [restore, *body]), (block, [*before, keep, statement, *after])]
-            for line, once, new in _worked_out_once(statement):
-                yield "changes-under-its-loop", line, [(body, new), (block, [*before, once, statement, *after])]
+            yield from _starts(before, statement, after, block)
+        if isinstance(statement, ast.For | ast.If):
+            yield from _indentations(block, at)
+        if isinstance(statement, ast.For):
+            yield from _between_passes(before, statement, after, block)
         if isinstance(statement, ast.For | ast.If):
             yield from _guesses(statement.body)
+
+
+def _starts(before: Block, loop: ast.For, after: Block, block: Block) -> Iterator[Guess]:
+    """Emptying what collects the totals can make up for one that is not reset, so inner ones come first."""
+    for start in sorted(filter(_starts_afresh, before), key=partial(_depth, loop), reverse=True):
+        yield "not-reset-in-loop", start, [(loop.body, [start, *loop.body])]
+    for start in filter(_starts_afresh, loop.body[:-1]):
+        rest = [other for other in loop.body if other is not start]
+        yield "reset-in-loop", start, [(loop.body, rest), (block, [*before, start, loop, *after])]
+
+
+def _between_passes(before: Block, loop: ast.For, after: Block, block: Block) -> Iterator[Guess]:
+    """What one pass changes, and the next needs as it was."""
+    for carried, name in _carried(loop.body):
+        keep, restore = ast.parse(f"_first_ = {name}\n{name} = _first_").body
+        yield "carried-over", carried, [(loop.body, [restore, *loop.body]), (block, [*before, keep, loop, *after])]
+    for line, once, new in _worked_out_once(loop):
+        yield "changes-under-its-loop", line, [(loop.body, new), (block, [*before, once, loop, *after])]
+
+
+def _indentations(block: Block, at: int) -> Iterator[Guess]:
+    """Up to three statements, moved across the end of a loop or of an `if`."""
+    before, statement, after = block[:at], block[at], block[at + 1 :]
+    body, is_loop = getattr(statement, "body", []), isinstance(statement, ast.For)
+    if getattr(statement, "orelse", []) or (not is_loop and isinstance(body[-1], ast.Raise | ast.Return)):
+        return
+    for count in range(1, min(len(after), 3) + 1):
+        moved = [(body, body + after[:count]), (block, [*before, statement, *after[count:]])]
+        yield "outside-its-loop" if is_loop else "outside-its-condition", after[0], moved
+    for count in range(1, min(len(body), 4)) if not isinstance(body[-1], ast.Return) else ():
+        moved = [(body, body[:-count]), (block, [*before, statement, *body[-count:], *after])]
+        yield "inside-a-loop" if is_loop else "under-a-condition", body[-count], moved
 
 
 def _depth(loop: ast.For, start: ast.stmt) -> int:

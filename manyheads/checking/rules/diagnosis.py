@@ -26,7 +26,7 @@ CAUSES = (
     located.tuple_passed_on,
     located.too_many_results,
     general.wrong_kind_of_result,
-    located.placed(general.wrong_order),
+    located.placed(general.wrong_order, vague=True),
     general.not_one_verdict,
     resemblance.loses_digits,
     errors.incomplete_transpose,

@@ -6,8 +6,8 @@ import numpy as np
 
 from manyheads.checking.axes import named_shape, sizes
 from manyheads.checking.compare import same, well_formed
-from manyheads.checking.trials import Finding, Trials
-from manyheads.checking.wording import about
+from manyheads.checking.trials import Finding, Trial, Trials
+from manyheads.checking.wording import about, sentences
 from manyheads.language import N_, _
 
 MODIFIES = N_("Your function changes one of its arguments, so the caller's copy is changed too.")
@@ -72,14 +72,20 @@ def wrong_kind_of_result(trials: Trials) -> Finding | None:
             detail = _("It returned this type: {type}.")
     elif len(names) == 1:
         mistake, message = "wrong-number-of-results", _("Your function should return one thing, `{wanted}`.")
-        detail = _(
-            "It returned a tuple or list of length {count}. Join pieces into one array, and leave out anything else."
-        )
+        detail = sentences(_("It returned a tuple or list of length {count}."), _of_the_items(trial))
     else:
         mistake, message = "wrong-number-of-results", _("Your function should return {expected} things, {wanted}.")
         detail = _("It returned {count}.")
     fields = {"wanted": wanted, "count": len(outcome.values), "expected": len(names), "type": outcome.label}
     return Finding(mistake, message.format(**fields), trial, (detail.format(**fields),))
+
+
+def _of_the_items(trial: Trial) -> str:
+    """What to do with several things that came back in the place of one."""
+    due, items = (trial.case.expected or ())[0], trial.outcome.values
+    if len(items) > 1 and any(item.shape == due.shape for item in items):
+        return _("Return only the one that is asked for.")
+    return _("Join the pieces into one array.") if sum(item.size for item in items) == due.size else ""
 
 
 def wrong_order(trials: Trials) -> Finding | None:
@@ -98,7 +104,7 @@ def wrong_order(trials: Trials) -> Finding | None:
         by_shape = len(names) == 2 and all(a.shape == b.shape for results in pairs for a, b in results)
         if by_value or (by_shape and sum(a.shape != b.shape for (a, _x), (b, _y) in pairs) > 1):
             message = _("The results come back in the wrong order. It should be ({wanted}).")
-            detail = _("You return ({yours}).").format(yours=", ".join(names[i] for i in order))
+            detail = _("By their values, yours are ({yours}).").format(yours=", ".join(names[i] for i in order))
             return Finding("results-in-wrong-order", message.format(wanted=", ".join(names)), formed[0], (detail,))
     return None
 
@@ -115,8 +121,8 @@ def misplaced_result(trials: Trials) -> Finding | None:
         if all(same(due[other], values[other]) for due, values in differing):
             message = _("Two results are the same, and should differ. Look at what each of them is made from.")
             return Finding("result-repeated", message, None, (detail,))
-        message = _("The results come back in the wrong order. It should be ({wanted}).")
-        return Finding("results-in-wrong-order", message.format(wanted=", ".join(names)), None, (detail,))
+        message = _("One result stands in the place of another. The order should be ({wanted}).")
+        return Finding("result-out-of-place", message.format(wanted=", ".join(names)), None, (detail,))
     return None
 
 

@@ -1,6 +1,7 @@
 """The words for a clue: a cause that fits everyone with its id, then the learner's own line and the particulars."""
 
 from collections.abc import Callable
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from manyheads.adapters import needs
@@ -35,6 +36,7 @@ UNCHANGED = N_(
     "Do you return the array that you changed, and does your assignment reach it? "
     "Indexing with a list or a mask, and then again, writes into a copy."
 )
+BY_RESULTS = N_("That is judged from your results alone. Another slip can give the same ones.")
 WRONG_INDEX = N_("An index picks out other entries than the step needs.")
 
 KINDS = {
@@ -174,6 +176,9 @@ KINDS = {
     "slice-end": Words(
         OFF_BY_ONE, N_("In `{within}`, a slice ends at the wrong place. It stops just before its end."), "off-by-one"
     ),
+    "slice-at-wrong-end": Words(
+        WRONG_INDEX, N_("In `{within}`, a slice takes its entries from the wrong end of the axis."), "wrong-index"
+    ),
     "first-entry-only": Words(
         WRONG_INDEX, N_("`{code}` takes only the first entry, and the step needs them all."), "wrong-index"
     ),
@@ -220,6 +225,13 @@ KINDS = {
     ),
     "outside-its-loop": Words(N_("A line stands after a loop, so it runs once, where every pass needs it.")),
     "inside-a-loop": Words(N_("A line stands inside a loop, so it runs on every pass, and it should run once.")),
+    "outside-its-condition": Words(
+        N_("A line stands after an `if`, so it always runs, and it belongs under that condition.")
+    ),
+    "under-a-condition": Words(N_("A line stands under an `if`, and it has to run whether or not that holds.")),
+    "assignment-reversed": Words(
+        N_("An assignment has its two sides the wrong way round. It is the name on the left that gets a new value.")
+    ),
     "one-object-two-names": Words(
         N_("One list or array is given two names, so what is put in one is in the other too. Each needs its own."),
     ),
@@ -365,7 +377,7 @@ KINDS = {
         UNUSED, N_("It reads only the size of `{code}`, and never what it holds."), "argument-unused"
     ),
     "first-wrong-step": Words(
-        N_("The first value that is wrong comes from the code below: a step there is wrong, or one is missing."),
+        N_("The first value that is wrong is made by the lines below. A step on the way to it is wrong, or missing."),
         N_("`{code}` should be {other}, and it is not."),
     ),
 }
@@ -408,7 +420,7 @@ def catalogued(trials: Trials) -> Finding | None:
     raised = any(trial.outcome.kind == "raised" for trial in trials.wrong)
     vague = bool(unchanged or raised or needs(trials.practice.name) or only_the_shape(trials))
     if (joined := _with_place(finding, trials, vague)) is finding:
-        return finding._replace(details=(*finding.details, _(UNCHANGED))) if unchanged else finding
+        return finding._replace(details=(*finding.details, _(UNCHANGED if unchanged else BY_RESULTS)))
     if finding.shown_by and degenerate(trials.practice, finding.shown_by.case) and raised:
         return located(trials)  # The catalogue's only evidence is a case in which nearly everything looks alike.
     return joined
@@ -425,8 +437,10 @@ def _with_place(finding: Finding, trials: Trials, vague: bool = False) -> Findin
         return finding
     if not (clue.complete and KINDS[clue.kind].particulars):
         said = (place.message, *place.details)  # an oversight, or a cause that needs no particulars
+    elif vague or (clue.kind in SPELLING and not clue.rival):
+        said = place.details
     else:
-        said = place.details if vague or clue.kind in SPELLING else place.details[:-1]
+        said = place.details[:-1] if _has_one_place(clue) else ()
     shown_by = place.shown_by if vague and (clue.facts or not finding.shown_by) else finding.shown_by
     return finding._replace(details=(*finding.details, *said), shown_by=shown_by)
 
@@ -436,6 +450,12 @@ def _is_the_same_cause(clue: Clue) -> bool:
     if clue.complete is None:
         return clue.kind != "written-for-one-item"
     return clue.complete and not clue.may_make_up and clue.kind != "first-wrong-step"
+
+
+def _has_one_place(clue: Clue) -> bool:
+    """A line is quoted without its reason only if it is the line. What is missing can often be put in on several."""
+    copies = all(SequenceMatcher(None, clue.lines[0], line).ratio() > 0.7 for line in clue.lines)
+    return copies and not (clue.rival or clue.kind.startswith("missing-"))
 
 
 def too_many_results(trials: Trials) -> Finding | None:
@@ -454,14 +474,26 @@ def located(trials: Trials) -> Finding | None:
     clue = trials.clue
     if not clue or clue.kind not in KINDS or clue.case not in range(len(trials.all)):
         return None
+    if clue.partner and clue.partner.kind not in KINDS:
+        clue = clue._replace(partner=None)
     words, trial = KINDS[clue.kind], trials.all[clue.case]
     if trial not in trials.failed and clue.complete is not None:
         return None
     trial = trial if trial in trials.failed else trials.failed[0]  # What keeps a list between calls passes only once.
+    details = _details(clue)
+    if second := clue.partner:
+        # Its sizes were seen in another case than the one that is shown.
+        second = second._replace(kind="wrong-value-used") if second.facts else second
+        cause = sentences(_("A second change is needed too."), _(KINDS[second.kind].cause))
+        details += [cause, *(line for line in _details(second, both=True) if line not in details)]
+    return Finding(words.id or clue.kind, _(words.cause), trial, tuple(details))
+
+
+def _details(clue: Clue, both: bool = False) -> list[str]:
     details = [_("Your line: {line}").format(line=line) for line in clue.lines]
     details.append(clue.source and _("`{code}` comes from: {line}").format(code=clue.code, line=clue.source))
-    details.append(_about_a_step(clue) if clue.kind == "first-wrong-step" else _about_a_change(clue))
-    return Finding(words.id or clue.kind, _(words.cause), trial, tuple(filter(None, details)))
+    details.append(_about_a_step(clue) if clue.kind == "first-wrong-step" else _about_a_change(clue, both))
+    return list(filter(None, details))
 
 
 def with_shapes(finding: Finding, trials: Trials) -> Finding:
@@ -476,14 +508,20 @@ def with_shapes(finding: Finding, trials: Trials) -> Finding:
     return finding._replace(shown_by=trial, details=(*finding.details, said))
 
 
-def _about_a_change(clue: Clue) -> str:
+def _about_a_change(clue: Clue, both: bool) -> str:
     said = _(KINDS[clue.kind].particulars).format(**clue._asdict() | {"facts": [*clue.facts, "", ""]})
-    unsure = sentences(_("With more than one thing wrong, this cause is likely and not certain."), _(NOT_ALL))
-    proof = {True: _("With that put right, and nothing else changed, every case passes."), False: unsure, None: ""}
+    if clue.complete is None or clue.partner:
+        proof = ""
+    elif both:
+        proof = _("With both put right, and nothing else changed, every case passes.")
+    elif clue.complete:
+        proof = _("With that put right, and nothing else changed, every case passes.")
+    else:
+        proof = sentences(_("With more than one thing wrong, this cause is likely and not certain."), _(NOT_ALL))
     places = listed(f"`{place}`" for place in clue.also)
     also = _("The same goes for {places}.").format(places=places) if clue.also else ""
     rival = _("A change to this line would do as well, so the slip may be there instead: {line}")
-    return sentences(said, also, proof[clue.complete], clue.rival and rival.format(line=clue.rival))
+    return sentences(said, also, proof, clue.rival and rival.format(line=clue.rival))
 
 
 def _about_a_step(clue: Clue) -> str:

@@ -61,7 +61,7 @@ def _traits(practice: Practice, case: Case, head_counts: list[int]) -> Traits:
 
 @cache
 def _batch_traits(axes: int, language: str) -> Traits:
-    advice = _("There can be any number of them, so count axes from the end: -1, -2, -3.")
+    advice = _("There can be any number of them, and the result has to keep each.")
     found = {
         ("only-without-batch", _("Your function works only when there is no batch axis in front.")): axes == 0,
         ("only-one-batch-axis", _("Your function works only with exactly one batch axis in front.")): axes == 1,

@@ -72,10 +72,12 @@ def reduction_options(spot: Spot) -> Iterator[Edit]:
         yield Edit("extra-step", spot.call(without="keepdims"), "keepdims")
     elif name in REDUCTIONS and has_axis:
         yield Edit("axis-dropped", spot.call(add="keepdims=True"))
-    if not has_axis:
+    if not has_axis and not (name in REDUCTIONS and getattr(spot.inputs[0], "ndim", 0) == 1):
         options = ("", ", keepdims=True") if name in REDUCTIONS and "keepdims" not in spot.keywords else ("",)
         yield from (Edit("axis-not-given", spot.call(add=f"axis={a}{more}")) for more in options for a in AXES[:5])
-    elif name in REDUCTIONS and {*spot.keywords} <= {"axis", "keepdims"}:  # These would drop another, such as ddof.
+    elif (
+        has_axis and name in REDUCTIONS and {*spot.keywords} <= {"axis", "keepdims"}
+    ):  # These would drop another, such as ddof.
         yield Edit("wrong-axis", f"_np_.{name}({{0}})")
         yield Edit("wrong-axis", f"_np_.{name}({{0}}, axis=tuple(range(_np_.ndim({{0}}) - 2)))")
         for axis in AXES[:3]:
@@ -187,11 +189,14 @@ def other_extent(spot: Spot) -> Iterator[Edit]:
             ends = {p: ast.Slice(p.lower, p.upper and ast.BinOp(p.upper, step, ast.Constant(1)), p.step) for p in cut}
             yield Edit("slice-end", _index([ends.get(part, part) for part in parts]))  # type: ignore[call-overload]
         for whole in cut:
+            bound = getattr(whole.lower or whole.upper, "operand", whole.lower or whole.upper)
+            for mirror in (ast.Slice(None, bound), ast.Slice(bound)) if not (whole.lower and whole.upper) else ():
+                yield Edit("slice-at-wrong-end", _index([mirror if part is whole else part for part in parts]))
             yield Edit("needless-slice", _index([ast.Slice() if part is whole else part for part in parts]))
     elif isinstance(node, ast.Subscript) and literal(node.slice) == 0 and isinstance(spot.inputs[0], np.ndarray):
         wholes = ("{0}[..., None]", "{0}[..., None, None]", "{0}.mean(0)", "{0}.sum(0)")
         yield from (Edit("first-entry-only", whole) for whole in wholes)
-    elif spot.is_array and spot.value.ndim == 2 and spot.value.dtype == bool:
+    elif spot.is_array and spot.value.ndim == 2 and spot.value.dtype == bool and spot.is_whole:
         for size in (f"_size_[{name!r}]" for name in spot.setting.sizes if name.startswith("n")):
             yield Edit("not-cut-to-size", f"{{it}}[: {size}, : {size}]")
 

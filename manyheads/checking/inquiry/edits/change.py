@@ -10,6 +10,7 @@ import numpy as np
 
 from manyheads.checking.inquiry.edits.spot import Edit, Spot, written
 from manyheads.checking.inquiry.sites import Site, literal
+from manyheads.checking.trials import may_make_up
 
 # These keep all of the learner's steps and values, and add none.
 REARRANGING = (
@@ -52,6 +53,15 @@ class Change:
     def adds(self) -> bool:
         """Whether it wraps the learner's expression in something, which can make up for a slip without touching it."""
         return "{it}" in self.edit.template and self.edit.kind.startswith(("missing-", "off-by-", "wrong-sign"))
+
+    @property
+    def makes_up(self) -> bool:
+        """Whether it could give a right value from any wrong one, or undo a slip that was made earlier."""
+        return may_make_up(self.edit.kind, self.edit.other) or self.edit.kind == "computed-afresh"
+
+    @property
+    def lines(self) -> list[str]:
+        return list(dict.fromkeys(site.line for site in sorted(self.templates, key=lambda site: site.number)))
 
     @property
     def orphans_a_variable(self) -> bool:

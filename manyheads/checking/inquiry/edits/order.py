@@ -21,6 +21,7 @@ FAMILIES: tuple[Family, ...] = (
     values.other_condition,
     values.forgotten_value,
     values.extra_step,
+    values.other_counter,
     axes.other_axis,
     axes.reduction_options,
     axes.other_order,

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from itertools import combinations, permutations
 
@@ -24,7 +24,7 @@ OPERATORS = "+ - *, * / @, / //, - /, // %, & |, < <= > >= == !="
 FUNCTIONS = (
     "mean sum max, max min, mean median min, argmax argmin max, any all, sin cos, log log2 log10, maximum minimum, "
     "stack concatenate, tril triu, zeros ones, zeros_like ones_like, repeat tile, dot matmul, var std, split hsplit, "
-    "vsplit hsplit, hstack vstack, sqrt square, floor ceil, split chunk, mm matmul"
+    "vsplit hsplit, hstack vstack, sqrt square, floor ceil, split chunk, mm matmul, log log1p, exp exp2 expm1"
 )
 JOINS = ("array", "stack", "hstack", "vstack", "dstack", "concatenate")
 
@@ -85,15 +85,20 @@ def _is_shape(spot: Spot) -> bool:
     return getattr(spot.node, "attr", "") == "shape"
 
 
+def name_fit(codes: Iterable[str], names: Iterable[str]) -> float:
+    """How much each piece of the learner's code looks like the lessons' name for what belongs in its place."""
+    return sum(
+        max((SequenceMatcher(None, word, name).ratio() for word in re.findall(r"\w+", code.lower())), default=0)
+        for code, name in zip(codes, names, strict=False)
+    )
+
+
 def plain_unpacking(spot: Spot) -> Iterator[Edit]:
     """Values may be unpacked rightly and then misused, so the unpacking is not blamed first if its names fit."""
-    names = [getattr(name, "id", "").lower() for name in _targets(spot)]
+    names = [getattr(name, "id", "") for name in _targets(spot)]
     if names and spot.site.called in spot.setting.steps:
         due = without_mistakes(spot.site.called).returns
-        fits = [
-            sum(SequenceMatcher(None, *pair).ratio() for pair in zip(order, due, strict=False))
-            for order in permutations(names)
-        ]
+        fits = [name_fit(order, due) for order in permutations(names)]
         fit = fits[0] > max(fits[1:], default=0)
     else:
         fit = _is_shape(spot) and all(_holds_its_size(spot).values())
@@ -136,6 +141,9 @@ def other_number(spot: Spot) -> Iterator[Edit]:
     if (spot.is_constant and not _is_one_more(spot)) or isinstance(spot.node, ast.Name):
         scope = spot.setting.watch.scopes[spot.site]
         names = [name for name, value in scope.items() if is_number(value) and name.isidentifier()]
+        names = [
+            name for name in names if scope[name] or name in spot.site.source.counters
+        ]  # not a total that is still 0
         yield from (Edit("wrong-value-used", name, name) for name in names + list(spot.arrays) * spot.is_constant)
 
 
@@ -163,6 +171,13 @@ def forgotten_value(spot: Spot) -> Iterator[Edit]:
     if isinstance(spot.node, ast.Name) and (spot.is_array or spot.node.id in source.counters):
         names = spot.arrays if spot.is_array else [name for name in source.counters if name != "_"]
         yield from (Edit("wrong-value-used", name, name) for name in names if name not in source.read)
+
+
+def other_counter(spot: Spot) -> Iterator[Edit]:
+    """`k[i]` for `k[j]`."""
+    counters = [name for name in spot.site.source.counters if name in spot.setting.watch.scopes[spot.site]]
+    if spot.site.code in counters and type(spot.value) is int:
+        yield from (Edit("wrong-value-used", name, name) for name in counters if name not in ("_", spot.site.code))
 
 
 def other_attribute(spot: Spot) -> Iterator[Edit]:
@@ -209,6 +224,8 @@ def other_order(spot: Spot) -> Iterator[Edit]:
     ):
         yield Edit("operands-swapped", f"{{1}} {SYMBOLS[type(node.op)]} {{0}}", "0 1")
     elif isinstance(node, ast.Call | ast.Tuple | ast.List) and not spot.site.is_index and count < 7:
+        if _targets(spot) and not isinstance(node, ast.Call):
+            return  # `a, b = x, y`: a and b are exchanged where they are used, or x and y on this line.
         for a, b in combinations(range(spot.site.is_method, count), 2):
             order = [{a: b, b: a}.get(i, i) for i in range(count)]
             listed = "".join(f"{{{i}}}, " for i in order)
@@ -264,10 +281,6 @@ def other_condition(spot: Spot) -> Iterator[Edit]:
     if spot.site.is_condition:
         # Many a change would pass by making the condition always true or always false, and be reported as the cause.
         guards = isinstance(spot.site.parent, ast.If) and not spot.site.parent.orelse
-        if guards and isinstance(spot.site.parent.body[0], ast.Raise):  # type: ignore[attr-defined]
-            # NumPy may raise the same error, so a change that keeps this one from being raised would pass.
-            yield from (edit for edit in other_operation(spot) if edit.other in ("==", "!="))
-            return
         yield Edit("needless-condition", "True")
         yield Edit("needless-branch" if guards else "needless-condition", "False")
         yield from other_operation(spot)
@@ -360,7 +373,7 @@ def _extra(spot: Spot) -> Iterator[Edit]:
 
 def overwriting(spot: Spot) -> Iterator[Edit]:
     """`=` where `+=` belongs."""
-    if isinstance(spot.site.parent, ast.Assign) and spot.site.parent.value is spot.node:
+    if isinstance(spot.site.parent, ast.Assign) and spot.site.parent.value is spot.node and not spot.is_constant:
         target = spot.site.source.text(spot.site.parent.targets[0])
         yield Edit("overwrites-sum", f"{_as_template(target)} + {{it}}", target)
 

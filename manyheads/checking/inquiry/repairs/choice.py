@@ -1,6 +1,7 @@
 """Choose, among the changes that were found, the one to report."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import product
 
 from manyheads.checking.inquiry.bench import Bench
@@ -11,14 +12,13 @@ from manyheads.checking.inquiry.repairs.leads import (
     leaves_a_known_mistake,
     likeness,
     mends_a_part,
-    mends_the_shapes,
-    reaches_further,
+    mends_the_step,
 )
 from manyheads.checking.inquiry.repairs.pairs import pairs
 from manyheads.checking.inquiry.repairs.report import clue_from
 from manyheads.checking.inquiry.repairs.single import search
 from manyheads.checking.inquiry.repairs.trying import failing
-from manyheads.checking.inquiry.sites import Site
+from manyheads.checking.inquiry.stages import Step
 from manyheads.checking.trials import Clue
 
 # These can give a value that the reference has too, without mending anything.
@@ -29,9 +29,10 @@ PAIRING = 150_000  # the most that is spent on finding two changes
 class Repairs:
     """The search is made once. `step`, the first wrong one, is searched first."""
 
-    def __init__(self, bench: Bench, step: list[Site]) -> None:
+    def __init__(self, bench: Bench, step: Step) -> None:
         with bench.share(5 / 6):  # The rest is for following leads.
             self._bench, (self._whole, leads) = bench, search(bench, step)
+        self._step = step
         self._leads = sorted(leads, key=lambda lead: lead.promise, reverse=True)
 
     def complete(self) -> Clue | None:
@@ -39,11 +40,12 @@ class Repairs:
         if not self._whole:
             return None
         best, *others = sorted(reversed(self._whole) if self._whole[-1].adds else self._whole, key=_doubt)
-        rivals = [other.spot.site.line for other in others if not other.adds and _doubt(other) == _doubt(best)]
-        return clue_from(self._bench, best, complete=True)._replace(rival="".join(rivals))
+        rivals = ["; ".join(other.lines) for other in others if not other.adds and _doubt(other) == _doubt(best)]
+        clue = clue_from(self._bench, best, complete=True)
+        return clue._replace(rival=clue.rival or "".join(rivals))
 
-    def one_of_two(self) -> Clue | None:
-        """A change that mends everything together with a second one."""
+    def both_of_two(self) -> Clue | None:
+        """Two changes that mend everything together, the plainer first."""
         bench = self._bench
         bench.budget = min(bench.budget, PAIRING)
         if bench.budget < PAIRING // 20:
@@ -53,10 +55,12 @@ class Repairs:
             return None
         if not failing(bench, pair[1]):
             return clue_from(bench, pair[1], complete=True)  # The search for one change had not got so far.
-        plainer = min(
+        first, second = sorted(
             pair, key=lambda change: (change.edit.kind in ("conversion", *LUCKY), _doubt(change), not change.is_modest)
         )
-        return clue_from(bench, plainer, complete=False)
+        # On one line, either change may make sense only with the other. Elsewhere the second can wait its turn.
+        partner = clue_from(bench, second, complete=True) if first.lines == second.lines else None
+        return clue_from(bench, first, complete=False)._replace(partner=partner)
 
     def sure(self) -> Iterator[Clue]:
         """Changes that put a result right."""
@@ -65,7 +69,7 @@ class Repairs:
     def likely(self) -> Iterator[Clue]:
         """Changes that put no result right, and bring the answer closer."""
         leads = [lead for lead in self._leads if lead.change.edit.kind not in LUCKY]
-        return self._shown_by(leads, reaches_further, leaves_a_known_mistake, mends_the_shapes)
+        return self._shown_by(leads, partial(mends_the_step, step=self._step), leaves_a_known_mistake)
 
     def _shown_by(self, leads: list[Lead], *tests: Callable[[Bench, Lead], bool]) -> Iterator[Clue]:
         for test, found in product(tests, leads):
@@ -73,6 +77,6 @@ class Repairs:
                 yield clue_from(self._bench, found.change, complete=False)
 
 
-def _doubt(change: Change) -> tuple[bool, bool]:
-    """What adds to the learner's code, or leaves a variable of theirs unused, may only make up for the slip."""
-    return change.adds, change.orphans_a_variable
+def _doubt(change: Change) -> tuple[bool, ...]:
+    """What adds to the learner's code, takes several lines or leaves a variable unused may only make up for a slip."""
+    return change.adds, len(change.lines) > 1, change.orphans_a_variable

@@ -11,12 +11,11 @@ from manyheads.checking.compare import passes, same, same_numbers, same_traces, 
 from manyheads.checking.inquiry.bench import Bench, right_results
 from manyheads.checking.inquiry.edits.change import NEVER_NEEDED, Change
 from manyheads.checking.inquiry.progress import Progress
+from manyheads.checking.inquiry.stages import Step
 from manyheads.checking.outcome import Outcome
 from manyheads.checking.practice import Case, KnownMistake
 from manyheads.checking.trials import Trial
 
-# Where these give the right shapes, the shapes are evidence enough.
-SHAPING = ("results-not-unpacked", "new-axis-misplaced")
 # With one head or one token, these can be right by arithmetic alone.
 ARITHMETIC = (
     *("wrong-size", "size-written-out", "wrong-constant", "off-by-one", "slice-end", "wrong-operation"),
@@ -32,6 +31,7 @@ class Lead(NamedTuple):
     passes: bool
     results: set[int]  # those that are right now
     stages: set[int]  # the reference's, that are reached now
+    mends_the_step: bool  # whether the first wrong step gives its stage now
     remaining: list[KnownMistake]  # those whose wrong values it gives now
     shapes: bool  # whether the results have the right shapes now, and had not
     further: bool  # whether the run gets past the original's error
@@ -40,11 +40,11 @@ class Lead(NamedTuple):
     @property
     def promise(self) -> tuple[float, ...]:
         """Of two that are equal, the one that was tried first is the likelier."""
-        evidence = (len(self.results), len(self.stages), self.shapes, bool(self.remaining))
+        evidence = (len(self.results), self.mends_the_step, len(self.stages), self.shapes, bool(self.remaining))
         return (1,) if self.passes else (0, *evidence, not self.change.adds)
 
 
-def lead(bench: Bench, change: Change, outcome: Outcome) -> Lead | None:
+def lead(bench: Bench, change: Change, outcome: Outcome, step: Step) -> Lead | None:
     """From the run that was just made. None if it loses something, or gives nothing to go on."""
     case, old = bench.probe
     right = right_results(case, outcome) if outcome.kind == "values" else set()
@@ -54,11 +54,14 @@ def lead(bench: Bench, change: Change, outcome: Outcome) -> Lead | None:
     if outcome.modified and not old.modified:
         return None
     modest = change.is_modest  # For any other change, a stage or a known mistake is no evidence.
+    in_step = {site.statement for site in change.templates} <= {site.statement for site in step.sites}
+    stages = bench.progress.newly_among(bench.program.seen) if modest or change.renames or in_step else set()
     found = Lead(
         change,
         len(right) == len(bench.practice.returns) and not outcome.modified,
         right - bench.right_already if well_formed(case, old) else set(),
-        bench.progress.newly_among(bench.program.seen) if modest or change.renames else set(),
+        stages if modest or change.renames else set(),
+        in_step and step.stage in stages,
         bench.mistakes_like(outcome) if modest and outcome.kind == "values" else [],
         in_shape and not was_in_shape,
         old.kind == "raised" and _got_further(bench, change),
@@ -93,17 +96,27 @@ def _likeness(due: np.ndarray, value: np.ndarray) -> float:
 def goes_round(bench: Bench, change: Change, *others: Change) -> bool:
     """Whether a change only switches a step off, so that its words would be untrue.
 
-    A size may be too large for a slice to cut anything, a loop may be left empty, and a term may cancel a value.
+    A size may be too large for a slice to cut anything, a loop may be left empty, a term may cancel a value,
+    and the learner's own check may never raise again, which goes unseen where NumPy raises the same error.
     """
-    case, site, template = bench.probe.case, change.spot.site, change.edit.template
-    if template.startswith("_size_") or (change.edit.kind == "missing-factor" and not change.spot.is_array):
+    case, site, whole = bench.probe.case, change.spot.site, sum(others, change)
+    if change.edit.template.startswith("_size_") or change.adds:
         for part, code in change.templates.items():
-            larger = sum(others, change) + Change(change.edit, change.spot, {part: f"2 * ({code}) + 1"})
-            if all(passes(other, bench.run(other, larger.texts)) for other, _old in bench.trials.wrong):
+            other_value = whole + Change(change.edit, change.spot, {part: f"2 * _np_.flip({code}) + 1"})
+            if all(passes(other, bench.run(other, other_value.texts)) for other, _old in bench.trials.wrong):
                 return True
-    before, after = bench.watch.values, bench.watch_with(sum(others, change).texts, case).values
+    before, after = bench.watch.values, bench.watch_with(whole.texts, case).values
     emptied = any(isinstance(value, range) and value and not after.get(at, value) for at, value in before.items())
-    return emptied or (change.adds and _is_level(after.get(site)) and not _is_level(change.spot.value))
+    levelled = change.adds and _is_level(after.get(site)) and not _is_level(change.spot.value)
+    return emptied or levelled or _silences_a_check(bench, whole)
+
+
+def _silences_a_check(bench: Bench, change: Change) -> bool:
+    refused = [case for case in bench.cases if case.expected is None]
+    for check in (site for site in bench.watch.values if refused and site.raises):
+        if bench.watch.values[check] and not any(bench.watch_with(change.texts, c).values.get(check) for c in refused):
+            return True
+    return False
 
 
 def _in_shape(case: Case, outcome: Outcome) -> bool:
@@ -132,24 +145,18 @@ def mends_a_part(bench: Bench, lead: Lead) -> bool:
     return bool(gained) or (len(mended) >= 3 and bool(set(mended) - failing))
 
 
-def reaches_further(bench: Bench, lead: Lead) -> bool:
-    """A new stage is reached, and a later step agrees. What is only rearranged needs no later step."""
+def mends_the_step(bench: Bench, lead: Lead, step: Step) -> bool:
+    """The first wrong step gives its stage, in every case whose stages are recorded."""
     change = lead.change
-    if not (lead.stages and (after := _without_loss(bench, change))):
+    if not lead.mends_the_step or step.stage is None or change.makes_up or not _without_loss(bench, change):
         return False
-    own = set() if change.rearranges else after.inside(change.texts)
-    held = max(bench.progress.matches_at(change.spot.site) & bench.progress.reached, default=-1)
-    gained = {after.stages[i].description for i in after.reached - bench.progress.reached - own if i > held}
-    return bool(gained) and _holds_again(bench, change, gained)
-
-
-def _holds_again(bench: Bench, change: Change, gained: set[str]) -> bool:
-    """Two sizes may be equal by chance, so the gain has to show in the next case that lacks those stages."""
+    description = bench.progress.stages[step.stage].description
     for case, _outcome in bench.trials.wrong:
         if case is not bench.probe.case and bench.practice.cases.index(case) in bench.practice.recorded_stages:
-            before = bench.progress_with({}, case)
-            if any(s.description in gained for i, s in enumerate(before.stages) if i not in before.reached):
-                return bool(bench.progress_with(change.texts, case).reached - before.reached)
+            after = bench.progress_with(change.texts, case)
+            due = {i for i, stage in enumerate(after.stages) if stage.description == description}
+            if due and not due & after.reached:
+                return False
     return True
 
 
@@ -171,15 +178,6 @@ def leaves_a_known_mistake(bench: Bench, lead: Lead) -> bool:
     # To drop what follows a right value may only put a known mistake in the place of an unknown one.
     drops = change.edit.kind == "extra-step" and not change.rearranges and change.edit.other not in NEVER_NEEDED
     return not (drops and after.matches_at(change.spot.site))
-
-
-def mends_the_shapes(bench: Bench, lead: Lead) -> bool:
-    if not lead.shapes or lead.change.edit.kind not in SHAPING:
-        return False
-    if bench.probe.outcome.kind == "raised" and lead.change.edit.kind != "results-not-unpacked":
-        return False  # Many an extra axis silences an error.
-    cases = [trial.case for trial in bench.trials.wrong[:CASES_COMPARED]]
-    return all(_in_shape(case, bench.run(case, lead.change.texts)) for case in cases)
 
 
 def _has_the_right_numbers(trial: Trial) -> bool:

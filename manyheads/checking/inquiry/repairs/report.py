@@ -1,6 +1,7 @@
 """A change, as the pieces of the learner's own code that its message quotes."""
 
 import ast
+import re
 from itertools import takewhile
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from manyheads.checking.inquiry.bench import Bench
 from manyheads.checking.inquiry.edits.change import Change
 from manyheads.checking.inquiry.edits.spot import operands
+from manyheads.checking.inquiry.edits.values import name_fit
 from manyheads.checking.inquiry.sites import Site
 from manyheads.checking.inquiry.stages import writers
 from manyheads.checking.trials import Clue
@@ -30,7 +32,6 @@ def clue_from(bench: Bench, change: Change, complete: bool) -> Clue:
             str(bench.sizes_of(case)[other]),
         ]
     sites = sorted(change.templates, key=lambda site: site.number)
-    lines = list(dict.fromkeys(part.line for part in sites))
     # What a variable lacks, or the size that it holds, may as well be put right where it gets its value.
     source = _definition(bench, site) if change.adds or kind == "wrong-size" else ""
     places = dict.fromkeys(
@@ -39,7 +40,41 @@ def clue_from(bench: Bench, change: Change, complete: bool) -> Clue:
         if part is not site
     )
     also = [place for place in places if place not in (code, within)] if kind != "values-exchanged" else []
-    return Clue(kind, bench.practice.cases.index(case), lines, code, within, other, numbers, complete, also, source)
+    at = bench.practice.cases.index(case)
+    clue = Clue(kind, at, change.lines, code, within, other, numbers, complete, also, source)
+    return _at_the_unpacking(bench, change, clue) if kind in ("operands-swapped", "values-exchanged") else clue
+
+
+def _at_the_unpacking(bench: Bench, change: Change, clue: Clue) -> Clue:
+    """Two variables that one line unpacks can as well be exchanged there. Their names may tell which line is meant."""
+    site = change.spot.site
+    words = [set(re.findall(r"\w+", code)) for code in (clue.code, clue.other)]
+    exchanged = {part for changed in change.templates for part in changed.within()}
+    for unpacking in (node for node in ast.walk(site.source.tree) if isinstance(node, ast.Assign)):
+        names = {getattr(name, "id", "") for name in getattr(unpacking.targets[0], "elts", ())}
+        first, second = names & words[0] - words[1], names & words[1] - words[0]
+        uses = {part for part in bench.program.sites if part.source is site.source and part.code in first | second}
+        if len(first) == len(second) == 1 and uses <= exchanged:
+            line, fit = site.source.shown(unpacking), _fit_where_used(bench, change)
+            if fit > 0:
+                value = site.source.shown(unpacking.value)
+                return Clue("unpacked-in-wrong-order", clue.case, [line], value, complete=clue.complete)
+            return clue._replace(rival=line) if fit == 0 else clue
+    return clue
+
+
+def _fit_where_used(bench: Bench, change: Change) -> float:
+    """How much better two operands suit the names of their places as they stand, than when they are exchanged."""
+    site = change.spot.site
+    returned = isinstance(site.parent, ast.Return) and isinstance(site.node, ast.Tuple)
+    places = list(bench.practice.returns if returned else bench.practice.steps.get(site.called, ()))
+    if change.edit.kind != "operands-swapped" or len(places) < len(operands(site)):
+        return 0
+    texts = [site.source.shown(operand) for operand in operands(site)]
+    a, b = map(int, change.edit.other.split())
+    return name_fit([texts[a], texts[b]], [places[a], places[b]]) - name_fit(
+        [texts[b], texts[a]], [places[a], places[b]]
+    )
 
 
 def _definition(bench: Bench, site: Site) -> str:

@@ -20,15 +20,15 @@ def candidates(
 ) -> Iterator[Change]:
     steps = {name: bench.practice.steps[name] for name in bench.program.namespace["_step_"]}
     setting = Setting(case, progress.watch, bench.sizes_of(case), steps, bench.right_ranks())
-    for sites in _suspects(bench.program.sites, progress, step):
+    for sites in _suspects(bench.program.sites, progress, step, setting.sizes):
         yield from changes(sites, setting, families)
 
 
-def _suspects(sites: list[Site], progress: Progress, step: list[Site]) -> list[list[Site]]:
+def _suspects(sites: list[Site], progress: Progress, step: list[Site], sizes: dict[str, int]) -> list[list[Site]]:
     """The first wrong step or the line that raised, then the sites not known to be right, then all of them."""
     watch, cleared = progress.watch, progress.cleared()
     if not step and (unfinished := [site for site in watch.scopes if site not in watch.values]):
-        step = origin(len(watch.events) - 1, unfinished[0], progress)
+        step = origin(len(watch.events) - 1, unfinished[0], progress, sizes)
     lines = {site.statement for site in step}
     # Sizes are worked out on lines of their own, and are cheap to try.
     lines |= {s.statement for s, v in watch.values.items() if not s.outer and isinstance(v, int | float | range)}
