@@ -66,11 +66,11 @@ class Verdict:
 
 
 def error_lines(outcome: Outcome, said: tuple[str, ...] = ()) -> list[str]:
-    """Where a cause has been shown on another line, this one is only where its effect surfaced."""
+    """Where a cause has been shown on another line, this one may be right."""
     yours, line = _("Your line: {line}"), []
     if outcome.line and yours.format(line=outcome.line) not in said:
         elsewhere = any(detail.startswith(yours.format(line="")) for detail in said)
-        line = [(_("The error comes later, at: {line}") if elsewhere else yours).format(line=outcome.line)]
+        line = [(_("The error is raised at: {line}") if elsewhere else yours).format(line=outcome.line)]
     return [*line, f"{outcome.label}: {outcome.text}".removesuffix(": ")] if outcome.label else line
 
 

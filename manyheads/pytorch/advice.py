@@ -113,7 +113,8 @@ HABITS = {
     "boolean-mask-in-arithmetic": (
         r"^Subtraction, the `-` operator, with (a|two) bool|^Negation, the `-` operator",
         N_(
-            "A boolean mask is used in arithmetic, as if it held 1 and 0. True and False have an operator of their own."
+            "A boolean mask reaches a minus sign, as if it held 1 and 0. "
+            "Either that line is meant for the other kind of mask, or it needs ~, which exchanges True and False."
         ),
     ),
     "mask-may-be-none": (

@@ -193,7 +193,7 @@ def _compares_too_much(hearing: Hearing) -> Advice | None:
     if not hearing.passes("sees_itself"):
         cause = N_(
             "Your test compares the output of a token whose own input it has changed. A token may see itself. "
-            "Look at the slice that you compare, and at whether an earlier pass's change is still in the input."
+            "On each pass, print which tokens differ from x, and which outputs you compare."
         )
         return hearing.advice("test-compares-changed-token", cause)
     if hearing.passes("sees_the_past_exactly"):

@@ -85,7 +85,7 @@ mistake(
 mistake(
     "one-head-twice",
     "two_heads",
-    "One head's matrices are used for the other head too, in whole or in part. Each head has three of its own.",
+    "One head stands in for the other, in whole or in part. Each half comes from its own head's three matrices.",
     lambda x, a, b: two_heads(x, a, a),
     lambda x, a, b: two_heads(x, b, b),
     *(lambda x, a, b, i=i: two_heads(x, a, [*b[:i], a[i], *b[i + 1 :]]) for i in range(3)),

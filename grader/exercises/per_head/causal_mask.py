@@ -79,8 +79,8 @@ mistake(
 mistake(
     "causal-blocks-nothing",
     "causal_mask",
-    "Every entry is True, so nothing is blocked. Does each row get its own entries? "
-    "A list that is repeated with * holds the same row many times, and any number but 0 turns into True, even -inf.",
+    "Every entry is True, so nothing is blocked. The entries above the diagonal have to start False, or become so. "
+    "Any number but 0 counts as True, even -inf.",
     lambda n: np.ones((n, n), bool),
 )
 mistake(

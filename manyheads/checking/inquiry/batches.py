@@ -8,7 +8,8 @@ import numpy as np
 from manyheads.checking.axes import batch_shape, mask_of
 from manyheads.checking.inquiry.bench import Bench
 from manyheads.checking.inquiry.progress import numeric
-from manyheads.checking.trials import Clue
+from manyheads.checking.inquiry.stages import lines_of, origin
+from manyheads.checking.trials import MAX_LINES, Clue
 
 
 def first_unbatched_step(bench: Bench) -> Iterator[Clue]:
@@ -25,7 +26,10 @@ def first_unbatched_step(bench: Bench) -> Iterator[Clue]:
     unfinished = [site for site in watch.scopes if site not in watch.values and site.source is bench.program.sources[0]]
     for site in [*differing, *unfinished[::-1]][:1]:
         if site.inner:  # A variable got its value from a step that was not seen, such as one that gives a list.
-            yield Clue("written-for-one-item", bench.case, [site.line], site.code)
+            # An array that has all its numbers may have had its axes spoilt on an earlier line.
+            at = next((i for i, event in enumerate(watch.events) if event[0] is site), len(watch.events) - 1)
+            lines = lines_of(origin(at, site, bench.progress, bench.sizes_of(probe.case)))
+            yield Clue("written-for-one-item", bench.case, lines[-MAX_LINES:], site.code)
 
 
 def _lacks(batched: Any, single: Any, batch: tuple[int, ...]) -> bool:

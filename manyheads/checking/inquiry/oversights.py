@@ -103,12 +103,8 @@ def overwritten(bench: Bench) -> Iterator[Clue]:
     for start, site in combinations([site for site in values if assigned(site)], 2):
         name, first = assigned(site), values[start]
         same_variable = name == assigned(start) and start.source is site.source
-        if (
-            same_variable
-            and site.code not in site.source.counters
-            and isinstance(first, int | float | np.ndarray)
-            and not np.any(first)
-        ):
+        is_a_position = site.code in site.source.counters and type(values[site]) is int
+        if same_variable and not is_a_position and isinstance(first, int | float | np.ndarray) and not np.any(first):
             loops = [node for node in ast.walk(site.source.tree) if isinstance(node, ast.For)]
             inside = next((set(ast.walk(loop)) for loop in loops if site.statement in loop.body), set())
             if inside and start.node not in inside and not any(s.code == name and s.node in inside for s in values):

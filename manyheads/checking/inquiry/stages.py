@@ -44,11 +44,15 @@ def first_wrong_step(bench: Bench) -> Step:
         mends = complete or (right > bench.right_already and well_formed(*probe))
         if right >= bench.right_already and (later or mends) and not _any_value_would_do(bench, at, stage, right):
             step = origin(at, site, progress, bench.sizes_of(probe.case))
-            lines = list(dict.fromkeys(part.line for part in step))
+            lines = lines_of(step)
             # Nothing is learnt from "the only step is the wrong one".
             first = not progress.reached & {*progress.matches[:at]}
             useless = len(lines) > MAX_LINES or (first and site.statement is events[-1][0].statement)
-            if useless or not _is_meant_as(site, value, stage.value, mends):
+            if (
+                useless
+                or not _is_meant_as(site, value, stage.value, mends)
+                or not (later or _mends_again(bench, site, i))
+            ):
                 return Step(step)
             facts = next(_relations(value, stage.value), [])
             last, holds = _last_right(at, step, progress)
@@ -73,7 +77,7 @@ def _suspects(bench: Bench) -> Iterator[tuple[int, int]]:
 
 
 def _is_meant_as(site: Site, value: np.ndarray, due: np.ndarray, mends: bool) -> bool:
-    """A value of another shape may be right as it is: as one pass's piece, flattened, or before a sum or a mean.
+    """A value of another shape may be right as it is: as one pass's piece, or before a reshape or a sum.
 
     That a later stage comes right is too little evidence for such a value, or for a variable on another route.
     """
@@ -82,7 +86,20 @@ def _is_meant_as(site: Site, value: np.ndarray, due: np.ndarray, mends: bool) ->
     piece = site.is_in_a_loop and bool(np.isin(value.round(9), due.round(9)).all())
     summed = [value.sum(axis, keepdims=kept).shape for axis in range(value.ndim) for kept in (False, True)]
     gathered = due.shape in summed and site.called not in REDUCTIONS
-    return not (isinstance(site.node, ast.Name) or piece or gathered or same(due.ravel(), value.ravel()))
+    regrouped = value.size == due.size and value.ndim != due.ndim
+    return not (isinstance(site.node, ast.Name) or piece or gathered or regrouped)
+
+
+def _mends_again(bench: Bench, site: Site, i: int) -> bool:
+    """In one small case, the rest of a function can pass a stage on unchanged by luck."""
+    for case, old in bench.trials.wrong:
+        stages = bench.practice.stages(case)
+        if case is not bench.probe.case and len(stages) == len(bench.progress.stages):
+            sites = [other for other, _value in bench.watch_with({}, case).events]
+            if sites.count(site) == 1:
+                new = bench.program.swapped(case.args, sites.index(site), stages[i].value)
+                return right_results(case, new) > right_results(case, old)
+    return True
 
 
 def _any_value_would_do(bench: Bench, at: int, stage: Stage, right: set[int]) -> bool:
@@ -109,6 +126,11 @@ def origin(at: int, site: Site, progress: Progress, sizes: Mapping[str, int]) ->
                 if not (type(value) is int and sizes.get(part.node.id) == value):
                     todo += [(j, s) for j, s in writers(part.node.id, events[:i]) if s not in found]
     return sorted(found, key=lambda site: site.number)
+
+
+def lines_of(step: list[Site]) -> list[str]:
+    """Without one that only takes a shape apart."""
+    return list(dict.fromkeys(site.line for site in step if getattr(site.node, "attr", "") != "shape"))
 
 
 def _is_in_the_target(part: Site, value: Site) -> bool:

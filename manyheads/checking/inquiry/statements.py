@@ -8,6 +8,7 @@ from functools import partial
 from manyheads.adapters import needs
 from manyheads.checking.compare import passes
 from manyheads.checking.inquiry.bench import Bench
+from manyheads.checking.inquiry.sites import Source
 from manyheads.checking.trials import Clue
 
 Block = list[ast.stmt]
@@ -18,7 +19,7 @@ def misplaced_statement(bench: Bench) -> Clue | None:
     if needs(bench.practice.name):
         return None
     source = bench.program.sources[0]
-    for kind, statement, changes in list(_guesses(source.tree.body)):
+    for kind, statement, changes in [*_guesses(source.tree.body), *_misnamed(source)]:
         if bench.budget <= 0:
             break
         with _changed(changes):
@@ -45,6 +46,17 @@ def _guesses(block: Block) -> Iterator[Guess]:
             yield from _between_passes(before, statement, after, block)
         if isinstance(statement, ast.For | ast.If):
             yield from _guesses(statement.body)
+
+
+def _misnamed(source: Source) -> Iterator[Guess]:
+    """Under a condition, a name that nothing reads is set in place of one that was set before."""
+    names = [node for node in ast.walk(source.tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+    for block in (node.body for node in ast.walk(source.tree) if isinstance(node, ast.If)):
+        for line in (line for line in block if isinstance(line, ast.Assign)):
+            unread = isinstance(target := line.targets[0], ast.Name) and target.id not in source.read
+            for name in dict.fromkeys(name.id for name in names if unread and name.lineno < line.lineno):
+                new = ast.parse(f"{name} = {ast.unparse(line.value)}").body[0]
+                yield "assigned-to-wrong-name", line, [(block, [new if old is line else old for old in block])]
 
 
 def _starts(before: Block, loop: ast.For, after: Block, block: Block) -> Iterator[Guess]:

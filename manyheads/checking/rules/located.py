@@ -82,6 +82,26 @@ KINDS = {
         ),
         N_("That happens in `{code}`."),
     ),
+    "axes-still-merged": Words(
+        N_("A result has the right numbers in the right order, but some of its axes are merged into one."),
+        N_("`{code}` has to be reshaped, so that it has all the axes of the result."),
+        "not-reshaped",
+    ),
+    "batch-axes-left": Words(
+        N_("A sum or a mean has to remove all the batch axes, however many there are, and no other."),
+        N_("`{code}` does not."),
+    ),
+    "comma-for-colon": Words(
+        WRONG_INDEX,
+        N_("In `{within}`, a comma stands where a slice needs a colon, so two single positions are taken."),
+        "wrong-index",
+    ),
+    "adds-instead-of-replacing": Words(
+        WRONG_OPERATION, N_("`+=` keeps what `{other}` held, and that has to be replaced."), "wrong-operation"
+    ),
+    "assigned-to-wrong-name": Words(
+        N_("A value is given to a name that nothing reads, so the variable that needs it keeps its old one.")
+    ),
     "missing-axis": Words(
         N_("An array lacks an axis of length 1, so its other axes are lined up with the wrong ones."),
         N_("`{code}` needs one more axis here. Shapes are matched from the right."),
@@ -120,7 +140,7 @@ KINDS = {
             "One step is written for a single item. With batch axes in front, it takes them for other axes, "
             "or mixes the items. Count axes from the end, and use operations that leave the leading ones alone."
         ),
-        N_("Without a batch every case passes. With one, the first thing to go wrong is `{code}`."),
+        N_("Without a batch every case passes. With one, the fault first shows in `{code}`."),
     ),
     "steps-in-wrong-order": Words(
         N_("Two steps are done in the wrong order."), N_("In `{code}`, `{other}` comes too early.")

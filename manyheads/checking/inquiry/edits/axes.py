@@ -79,7 +79,7 @@ def reduction_options(spot: Spot) -> Iterator[Edit]:
         has_axis and name in REDUCTIONS and {*spot.keywords} <= {"axis", "keepdims"}
     ):  # These would drop another, such as ddof.
         yield Edit("wrong-axis", f"_np_.{name}({{0}})")
-        yield Edit("wrong-axis", f"_np_.{name}({{0}}, axis=tuple(range(_np_.ndim({{0}}) - 2)))")
+        yield Edit("batch-axes-left", f"_np_.{name}({{0}}, axis=tuple(range(_np_.ndim({{0}}) - 2)))")
         for axis in AXES[:3]:
             yield Edit("wrong-axis", f"_np_.{name}({{0}}, axis={axis}, keepdims=True)")
 
@@ -175,6 +175,8 @@ def other_index(spot: Spot) -> Iterator[Edit]:
         yield Edit("index-on-wrong-axis", f"..., *{chosen[0]},")
     if chosen and not isinstance(nodes[chosen[-1]], ast.Slice):
         yield Edit("index-not-paired", f"_np_.arange(len({chosen[-1]})), {chosen[-1]}")
+    if len(chosen) == 2 and not any(isinstance(nodes[part], ast.Slice) for part in chosen):
+        yield Edit("comma-for-colon", ", ".join(nodes).replace(", ".join(chosen), ":".join(chosen)))
     for single in (part for part in chosen if not isinstance(nodes[part], ast.Slice)):
         yield Edit("index-for-slice", ", ".join(f":{part}" if part == single else part for part in nodes))
 
@@ -229,7 +231,9 @@ def other_product(spot: Spot) -> Iterator[Edit]:
 
 
 def missing_move(spot: Spot) -> Iterator[Edit]:
-    if spot.is_array and spot.value.ndim > 1:
+    """A matrix that is transposed there already has a transpose too many, if anything."""
+    transposed = "T" in (getattr(node, "attr", "") for node in (spot.node, spot.site.parent))
+    if spot.is_array and spot.value.ndim > 1 and not (transposed and spot.value.ndim == 2):
         yield Edit("missing-transpose", "_np_.swapaxes({it}, -1, -2)")
         if spot.value.ndim > 2:
             yield Edit("axes-in-wrong-order", "_np_.swapaxes({it}, -2, -3)")

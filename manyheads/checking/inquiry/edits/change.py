@@ -18,8 +18,9 @@ REARRANGING = (
     *("transpose-reverses-all", "wrong-axes-exchanged", "missing-transpose", "axes-in-wrong-order", "extra-axis"),
     *("reshape-moves-nothing", "index-on-wrong-axis", "index-pairs-lists"),
     *("operands-swapped", "unpacked-in-wrong-order", "wrong-result-taken", "results-not-unpacked"),
-    *("true-and-false-swapped", "overwrites-sum", "holds-integers", "written-for-one-item"),
+    *("true-and-false-swapped", "overwrites-sum", "holds-integers", "written-for-one-item", "batch-axes-left"),
 )
+ADDING = ("missing-", "off-by-", "wrong-sign", "axes-still-merged")
 OPPOSITES: dict[type, str] = {ast.Add: "-", ast.Sub: "+", ast.Mult: "/", ast.Div: "*", ast.Lt: "<=", ast.LtE: "<"}
 OPPOSITES |= {ast.Gt: ">=", ast.GtE: ">"}
 # Calls that can be dropped without going round a step: no exercise needs the first, and the second only gather.
@@ -52,12 +53,18 @@ class Change:
     @property
     def adds(self) -> bool:
         """Whether it wraps the learner's expression in something, which can make up for a slip without touching it."""
-        return "{it}" in self.edit.template and self.edit.kind.startswith(("missing-", "off-by-", "wrong-sign"))
+        return "{it}" in self.edit.template and self.edit.kind.startswith(ADDING)
 
     @property
     def makes_up(self) -> bool:
         """Whether it could give a right value from any wrong one, or undo a slip that was made earlier."""
         return may_make_up(self.edit.kind, self.edit.other) or self.edit.kind == "computed-afresh"
+
+    @property
+    def brings_in_a_size(self) -> bool:
+        """Whether it replaces an argument that is passed on as it came, by another size."""
+        arguments = [parameter.arg for parameter in self.spot.site.source.tree.args.args]
+        return self.edit.kind == "wrong-size" and self.spot.site.code in arguments
 
     @property
     def lines(self) -> list[str]:
@@ -105,17 +112,12 @@ class Change:
         return outer is not None and isinstance(self.spot.setting.watch.values.get(outer.inner[0]), np.ndarray)
 
     @property
-    def _drops_a_trifle(self) -> bool:
-        """A `+ 1`, a factor made of sizes, or an array that is added as it is, such as a residual."""
-        node, template = self.spot.node, self.edit.template
-        if not isinstance(node, ast.BinOp) or template not in ("{0}", "{1}"):
-            return False
-        part, value = (node.right, self.spot.inputs[1]) if template == "{0}" else (node.left, self.spot.inputs[0])
-        if isinstance(node.op, ast.Add | ast.Sub):
-            last = self.spot.site.outer is None or bool(self.spot.site.outer.called == "append")
-            return literal(part) == 1 or (last and isinstance(part, ast.Name) and _kind_of(value) == "f")
-        by_a_size = isinstance(value, int | float | np.number) and literal(part) is None
-        return isinstance(node.op, ast.Mult | ast.Div) and by_a_size and _kind_of(self.spot.value) == "f"
+    def drops_a_trifle(self) -> bool:
+        """A `+ 1`, a `.T`, or a call that no exercise needs. Any other step may be wrong, and not one too many."""
+        node = self.spot.node
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+            return literal({"{0}": node.right, "{1}": node.left}.get(self.edit.template, node)) == 1
+        return self.edit.other in (".T", *NEVER_NEEDED)
 
     @property
     def is_modest(self) -> bool:
@@ -126,7 +128,7 @@ class Change:
         match kind:
             case "extra-step" if not self.rearranges:
                 ran = site in self.spot.setting.watch.values
-                return ran and (other in JOINING + NEVER_NEEDED or self._drops_a_trifle)
+                return ran and (other in JOINING or self.drops_a_trifle)
             case "wrong-size":
                 return isinstance(getattr(site.parent, "op", None), ast.Div) and not isinstance(site.node, ast.BinOp)
             case "missing-term" | "off-by-a-value" | "missing-step" if self.spot.is_array or other == "sqrt":

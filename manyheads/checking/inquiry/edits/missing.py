@@ -45,6 +45,14 @@ def missing_conversion(spot: Spot) -> Iterator[Edit]:
             yield Edit("conversion", "{it}.astype(bool)")
 
 
+def missing_reshape(spot: Spot) -> Iterator[Edit]:
+    """Of a result that was worked out with its leading axes merged."""
+    for i, due in enumerate(spot.setting.case.expected or ()):
+        returned = isinstance(spot.site.statement, ast.Return) and spot.is_array and spot.is_whole
+        if returned and spot.value.size == due.size and spot.value.ndim < due.ndim:
+            yield Edit("axes-still-merged", f"_np_.reshape({{it}}, _due_[{i}].shape)")
+
+
 def missing_layer(spot: Spot) -> Iterator[Edit]:
     """One that a module makes in `__init__`."""
     layers = getattr(spot.setting.watch.scopes[spot.site].get("self"), "_modules", ())

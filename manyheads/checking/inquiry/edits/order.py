@@ -48,6 +48,7 @@ FAMILIES: tuple[Family, ...] = (
     values.overwriting,
     axes.missing_move,
     axes.other_product,
+    missing.missing_reshape,
     missing.missing_step,
     missing.missing_layer,
     values.computed_afresh,
@@ -120,6 +121,8 @@ def _copies(spot: Spot, sites: list[Site], scope: str) -> list[list[Site]]:
     in_role = [other for other in alike if role(other) == role(site)]
     groups = [[other for other in in_role if rest == [part.code for part in other.inner[1:]]], in_role, alike]
     groups.append([other for other in sites if other.code == site.code and other.is_index == site.is_index])
+    groups.insert(0, [other for other in groups[-1] if other.statement is site.statement])
+    groups = [[s for s in group if scope == "code" or s.is_measured == site.is_measured] for group in groups]
     groups = [[s for s in group if not (s.outer and set(group) & set(s.outer.around()))] for group in groups]
     own = [group for group in groups if len(group) > 1 and next((s for s in group if s in reached), None) is site]
     return [group for i, group in enumerate(own) if group not in own[:i]]
@@ -128,7 +131,7 @@ def _copies(spot: Spot, sites: list[Site], scope: str) -> list[list[Site]]:
 def one_more_copy(change: Change, sites: list[Site]) -> list[Change]:
     """A change that helps, made at one more site as well."""
     alike = _alike(change.spot.site, sites, _scope_of(change.edit)) if change.edit.template else []
-    apart = [site for site in alike if change.templates.keys().isdisjoint(site.around())]
+    apart = [site for site in alike if change.templates.keys().isdisjoint(site.around()) and not site.is_measured]
     later = [site for site in apart if site.number > max(change.texts)][:MAX_COPIES]
     return [change + Change.at([site], change.edit, change.spot) for site in later]
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from manyheads.checking.inquiry.edits.axes import AXES, is_axis, step_calls
 from manyheads.checking.inquiry.edits.spot import Edit, Spot, operands
-from manyheads.checking.inquiry.sites import literal
+from manyheads.checking.inquiry.sites import assigned, literal
 from manyheads.checking.practice import lesson_of, without_mistakes
 
 SYMBOLS: dict[type, str] = {
@@ -132,7 +132,9 @@ def other_number(spot: Spot) -> Iterator[Edit]:
     ):
         return
     if spot.is_constant:
-        yield from (Edit("wrong-constant", str(n)) for n in (0, 1, 2, 3, -1, 0.5, -0.5) if n != spot.value)
+        starts = type(spot.value) is int and assigned(spot.site)  # A count that starts at a half hides a lost factor.
+        numbers = (0, 1, -1) if starts else (0, 1, 2, 3, -1, 0.5, -0.5)
+        yield from (Edit("wrong-constant", str(n)) for n in numbers if n != spot.value)
         yield Edit("wrong-sign", "-{it}")
         if spot.site.outer and spot.site.outer.called in ("where", "full", "full_like", "masked_fill"):
             yield Edit("wrong-constant", "-_np_.inf")
@@ -154,7 +156,7 @@ def other_array(spot: Spot) -> Iterator[Edit]:
         if spot.site.outer and spot.site.outer.called == "len":
             names += [name for name, value in spot.setting.watch.scopes[spot.site].items() if isinstance(value, list)]
         yield from (Edit("wrong-value-used", name, name) for name in names if name != spot.node.id)
-    elif isinstance(spot.value, str | list) and isinstance(spot.node, ast.Name | ast.Constant | ast.BinOp):
+    elif isinstance(spot.value, str | list | tuple) and isinstance(spot.node, ast.Name | ast.Constant | ast.BinOp):
         scope = spot.setting.watch.scopes[spot.site]
         keys = [key for value in scope.values() if isinstance(value, dict) for key in value if isinstance(key, str)]
         texts = [name for name, value in scope.items() if type(value) is type(spot.value) and name.isidentifier()]
@@ -162,7 +164,8 @@ def other_array(spot: Spot) -> Iterator[Edit]:
             texts += map(repr, dict.fromkeys([*keys, *(part for key in keys for part in key.split("."))]))
         # Another list comes as a copy. One that came to hold itself would keep NumPy busy for ever.
         copy = "[:]" if isinstance(spot.value, list) else ""
-        yield from (Edit("wrong-value-used", text + copy, text) for text in texts if not {"{", "}"} & set(text))
+        for text in (text for text in texts if not {"{", "}"} & set(text)):
+            yield Edit("one-object-two-names" if text == spot.site.code else "wrong-value-used", text + copy, text)
 
 
 def forgotten_value(spot: Spot) -> Iterator[Edit]:
@@ -251,6 +254,9 @@ def other_operation(spot: Spot) -> Iterator[Edit]:
                 yield Edit("wrong-operation", f"_np_.concatenate([{{0}}, {{1}}], {axis})", "concatenate")
     if isinstance(spot.site.parent, ast.AugAssign) and isinstance(spot.site.parent.op, ast.Mult | ast.Div):
         yield Edit("wrong-operation", "1 / {it}", "/=" if isinstance(spot.site.parent.op, ast.Mult) else "*=")
+    if isinstance(spot.site.parent, ast.AugAssign) and isinstance(spot.site.parent.op, ast.Add) and spot.is_array:
+        old = _as_template(spot.site.source.text(spot.site.parent.target))
+        yield Edit("adds-instead-of-replacing", f"{{it}} - {old}", spot.site.source.shown(spot.site.parent.target))
     if not name or not spot.inputs:
         return
     for other in _rivals(name, FUNCTIONS):
@@ -263,6 +269,9 @@ def other_operation(spot: Spot) -> Iterator[Edit]:
         yield from (Edit("wrong-operation", e.template, e.other) for e in step_calls(spot, "{0}") if e.other != name)
     if name == "insert" and spot.site.is_method and len(spot.inputs) == 3:
         yield Edit("wrong-operation", "{0}.append({2})", "append")
+    if name in ("append", "extend") and spot.site.is_method and len(spot.inputs) == 2:
+        other = "append" if name == "extend" else "extend"
+        yield Edit("wrong-operation", f"{{0}}.{other}({{1}})", other)
     if name in ("tril", "triu", "tri") and len(spot.inputs) == 1:
         yield from (Edit("wrong-diagonal", spot.call(add=f"k={k}")) for k in (-1, 1))
     if name == "tile" and len(spot.inputs) > 1:
@@ -379,12 +388,12 @@ def overwriting(spot: Spot) -> Iterator[Edit]:
 
 
 def other_packing(spot: Spot) -> Iterator[Edit]:
-    """A call that raised, given a list where its items belong, or items where a list does."""
-    if not isinstance(spot.node, ast.Call) or spot.site in spot.setting.watch.values:
+    """A zip or a call that raised, given a list where its items belong, or items where a list does."""
+    if not isinstance(spot.node, ast.Call) or (spot.site in spot.setting.watch.values and spot.site.called != "zip"):
         return
     count = len(spot.inputs) - len(spot.keywords)
     for i, value in enumerate(spot.inputs[:count]):
-        if isinstance(value, list | tuple):
+        if isinstance(value, list | tuple | Iterator):
             yield Edit("list-not-unpacked", spot.call().replace(f"{{{i}}}", f"*{{{i}}}"))
     if count > 1 and not spot.site.is_method:
         yield Edit("arguments-not-packed", spot.call().replace("{0}, {1}", "({0}, {1})"))

@@ -78,5 +78,5 @@ class Repairs:
 
 
 def _doubt(change: Change) -> tuple[bool, ...]:
-    """What adds to the learner's code, takes several lines or leaves a variable unused may only make up for a slip."""
-    return change.adds, len(change.lines) > 1, change.orphans_a_variable
+    """These may only make up for the slip."""
+    return change.adds, len(change.lines) > 1, change.orphans_a_variable, change.brings_in_a_size

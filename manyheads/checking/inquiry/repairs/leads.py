@@ -9,7 +9,7 @@ import numpy as np
 from manyheads.checking.axes import degenerate
 from manyheads.checking.compare import passes, same, same_numbers, same_traces, trace, well_formed
 from manyheads.checking.inquiry.bench import Bench, right_results
-from manyheads.checking.inquiry.edits.change import NEVER_NEEDED, Change
+from manyheads.checking.inquiry.edits.change import Change
 from manyheads.checking.inquiry.progress import Progress
 from manyheads.checking.inquiry.stages import Step
 from manyheads.checking.outcome import Outcome
@@ -96,19 +96,24 @@ def _likeness(due: np.ndarray, value: np.ndarray) -> float:
 def goes_round(bench: Bench, change: Change, *others: Change) -> bool:
     """Whether a change only switches a step off, so that its words would be untrue.
 
-    A size may be too large for a slice to cut anything, a loop may be left empty, a term may cancel a value,
-    and the learner's own check may never raise again, which goes unseen where NumPy raises the same error.
+    Another value might do as well, a loop may be left empty, and a term may cancel a value. The learner's own check
+    may never raise again, which goes unseen where NumPy raises the same error.
     """
     case, site, whole = bench.probe.case, change.spot.site, sum(others, change)
     if change.edit.template.startswith("_size_") or change.adds:
         for part, code in change.templates.items():
-            other_value = whole + Change(change.edit, change.spot, {part: f"2 * _np_.flip({code}) + 1"})
-            if all(passes(other, bench.run(other, other_value.texts)) for other, _old in bench.trials.wrong):
-                return True
+            for instead in (f"2 * _np_.flip({code}) + 1", *["0"] * (not change.adds)):
+                if _gives_the_same(bench, whole, whole + Change(change.edit, change.spot, {part: instead})):
+                    return True
     before, after = bench.watch.values, bench.watch_with(whole.texts, case).values
     emptied = any(isinstance(value, range) and value and not after.get(at, value) for at, value in before.items())
-    levelled = change.adds and _is_level(after.get(site)) and not _is_level(change.spot.value)
+    levelled = change.adds and any(_is_level(after.get(at)) and not _is_level(before.get(at)) for at in site.around())
     return emptied or levelled or _silences_a_check(bench, whole)
+
+
+def _gives_the_same(bench: Bench, *changes: Change) -> bool:
+    cases = (trial.case for trial in bench.trials.wrong)
+    return all(same_traces(*(trace(case, bench.run(case, one.texts)) for one in changes)) for case in cases)
 
 
 def _silences_a_check(bench: Bench, change: Change) -> bool:
@@ -148,7 +153,8 @@ def mends_a_part(bench: Bench, lead: Lead) -> bool:
 def mends_the_step(bench: Bench, lead: Lead, step: Step) -> bool:
     """The first wrong step gives its stage, in every case whose stages are recorded."""
     change = lead.change
-    if not lead.mends_the_step or step.stage is None or change.makes_up or not _without_loss(bench, change):
+    drops = change.edit.kind == "extra-step" and not change.drops_a_trifle  # That can leave an earlier stage bare.
+    if not lead.mends_the_step or step.stage is None or change.makes_up or drops or not _without_loss(bench, change):
         return False
     description = bench.progress.stages[step.stage].description
     for case, _outcome in bench.trials.wrong:
@@ -165,7 +171,9 @@ def leaves_a_known_mistake(bench: Bench, lead: Lead) -> bool:
     change, cases, remaining, evidence = lead.change, bench.practice.cases, lead.remaining, 0
     # Most small masks are one change away from a catalogued one.
     masks = any(due.dtype == bool for due in bench.probe.case.expected or ()) and not lead.shapes
-    if not remaining or masks or _has_the_right_numbers(bench.probe):
+    # Without one of its steps, nearly any answer is the catalogued one that forgets that step.
+    drops = change.edit.kind == "extra-step" and not (change.drops_a_trifle or lead.shapes)
+    if not remaining or masks or drops or _has_the_right_numbers(bench.probe):
         return False
     for trial in bench.trials.wrong:
         at, seen = cases.index(trial.case), trace(trial.case, bench.run(trial.case, change.texts))
@@ -173,11 +181,7 @@ def leaves_a_known_mistake(bench: Bench, lead: Lead) -> bool:
         evidence += isinstance(seen, list)
         if not remaining or evidence == CASES_COMPARED:
             break
-    if not (remaining and evidence > 1 and (after := _without_loss(bench, change))):
-        return False
-    # To drop what follows a right value may only put a known mistake in the place of an unknown one.
-    drops = change.edit.kind == "extra-step" and not change.rearranges and change.edit.other not in NEVER_NEEDED
-    return not (drops and after.matches_at(change.spot.site))
+    return bool(remaining and evidence > 1 and _without_loss(bench, change))
 
 
 def _has_the_right_numbers(trial: Trial) -> bool:

@@ -10,7 +10,7 @@ from manyheads.checking.inquiry.stages import Step
 
 CORRECTING = (
     *("extra-step", "wrong-size", "wrong-value-used", "computed-afresh"),
-    *("wrong-axis", "operands-swapped", "wrong-constant", "overwrites-sum"),
+    *("wrong-axis", "operands-swapped", "wrong-constant", "overwrites-sum", "reshape-moves-nothing"),
 )
 RIVALLING = 100_000  # the most that is spent after a correction, on finding another
 
