@@ -98,6 +98,13 @@ def _too_lenient(hearing: Hearing) -> Advice | None:
     return hearing.advice("test-too-lenient", cause)
 
 
+def _compares_with_x(hearing: Hearing) -> Advice | None:
+    if hearing.passes("sees_itself") or not hearing.passes("changes_nothing"):
+        return None
+    cause = N_("Your test compares an output with the input x. It has to compare two outputs with each other.")
+    return hearing.advice("test-compares-with-input", cause)
+
+
 def of_repeats_itself(hearing: Hearing) -> Advice | None:
     if found := _mode(hearing) or _too_few_calls(hearing) or _inverted(hearing, "all_random"):
         return found
@@ -106,7 +113,7 @@ def of_repeats_itself(hearing: Hearing) -> Advice | None:
         cause = N_("Your test never gives the layer the same input twice. For another input, any output may differ.")
         return hearing.advice("test-changes-the-input", cause)
     if hearing.accused:
-        return None
+        return _compares_with_x(hearing)
     if all(a.random_state == b.random_state for a, b in twins):
         cause = N_(
             "Your test starts each call from the same seed. A random layer then draws the same numbers each time, "
@@ -173,9 +180,25 @@ def of_hides_the_future(hearing: Hearing) -> Advice | None:
                 "It has to pass only if all of them show none."
             )
             return hearing.advice("test-accepts-any-place", cause)
+        if hearing.passes("right") and _counts_sentences(hearing):
+            cause = N_(
+                "Your test tries as many places as x has sentences. It has to try one for each token: "
+                "the tokens are axis 1 of x."
+            )
+            return hearing.advice("test-counts-sentences", cause)
         if hearing.passes("right"):  # or else a false alarm may have ended its loop
             return hearing.advice("test-skips-a-place", cause, filled(seen, last=len(tokens[0]) - 1, tokens=starts))
     return _too_lenient(hearing)
+
+
+def _counts_sentences(hearing: Hearing) -> bool:
+    """Whether the number of calls changes with the batch, and not with the number of tokens."""
+    x = hearing.x
+    same, sentences, tokens = (
+        len(Hearing(hearing.test, "right", other, {}).calls)
+        for other in (x, torch.cat([x, x[:1]]), torch.cat([x, x], 1))
+    )
+    return same == tokens != sentences
 
 
 def _difference(a: Tensor, b: Tensor, n: int) -> Tensor:

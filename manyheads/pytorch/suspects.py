@@ -10,6 +10,7 @@ from torch import Tensor, nn
 # No case has these. Which of them a test accuses shows which outputs it compares.
 PROBES: dict[str, Callable[[Tensor], Tensor]] = {
     "sees_nothing": lambda x: 0 * x,
+    "changes_nothing": lambda x: 1 * x,
     "sees_itself": lambda x: 2 * x,
     "sees_the_past_exactly": lambda x: x.cumsum(1).cumsum(1),
     "all_random": lambda x: x + 1 + 1000 * torch.rand_like(x),

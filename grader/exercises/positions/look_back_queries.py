@@ -102,8 +102,8 @@ mistake(
 mistake(
     "look-back-negates-vector",
     "look_back_queries",
-    "The minus sign is on the vector. That is half a turn in every pair, which gives the lowest score and not the "
-    "highest. It is the angle that has to run backwards.",
+    "Every pair has half a turn too many, as a minus sign on the vector or a pi in the angle gives it. That makes the "
+    "lowest score and not the highest. The angle has only to run backwards.",
     lambda right, key, distances, base: -right(key, -distances, base),
     lambda right, *args: -right(*args),
 )

@@ -14,7 +14,7 @@ from manyheads.checking.compare import FAILED, Trace, passes, same, same_traces,
 from manyheads.checking.inquiry.program import MAX_STEPS, SLOW, Program, Watch
 from manyheads.checking.inquiry.progress import Progress
 from manyheads.checking.outcome import Outcome
-from manyheads.checking.practice import Case, KnownMistake, Practice, lesson_of
+from manyheads.checking.practice import Case, KnownMistake, Practice
 from manyheads.checking.trials import Trial, Trials
 
 CORE = ("softmax", "attention", "split_heads", "per_head_attention", "concat_heads", "multi_head_attention")
@@ -30,7 +30,7 @@ def budget_for(practice: Practice) -> int:
         return max(9_000, 24_000 - 3 * len(practice.cases) * len(practice.mistakes))
     if needs(practice.name):
         return 80_000 if practice.name[0].isupper() else 400_000  # A module's run takes ten times its count.
-    return 400_000 if lesson_of()[practice.name] < "05" else 1_200_000
+    return 1_200_000
 
 
 @dataclass

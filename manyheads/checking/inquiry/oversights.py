@@ -10,9 +10,10 @@ from manyheads.checking.axes import axis_names
 from manyheads.checking.compare import TOLERANCE
 from manyheads.checking.inquiry.bench import Bench
 from manyheads.checking.inquiry.edits.spot import operands
+from manyheads.checking.inquiry.program import Program
 from manyheads.checking.inquiry.repairs.report import surroundings
 from manyheads.checking.inquiry.sites import Site, assigned, literal, stores
-from manyheads.checking.trials import Clue
+from manyheads.checking.trials import Clue, Trials
 
 
 def idle_transpose(bench: Bench) -> Iterator[Clue]:
@@ -26,6 +27,7 @@ def idle_transpose(bench: Bench) -> Iterator[Clue]:
 def faults(bench: Bench) -> Iterator[Clue]:
     """Lines that are wrong whatever else is."""
     for look in (
+        _refuses,
         _in_the_text,
         _left_over,
         _only_the_last_pass,
@@ -44,6 +46,21 @@ def signs(bench: Bench) -> Iterator[Clue]:
     """What follows from a fault, and does not show its line."""
     for look in (_unused, _miscounted, _given_the_wrong_rank):
         yield from look(bench)
+
+
+def _refuses(bench: Bench) -> Iterator[Clue]:
+    """The probe is input that the exercise allows."""
+    for site, value in bench.watch.events[-1:]:
+        if site.raises and bench.watch.outcome.kind == "raised":
+            yield Clue("check-misjudges", bench.case, [site.line], site.code, other=str(value))
+
+
+def lets_through(program: Program, trials: Trials) -> Iterator[Clue]:
+    """The one check of an answer that only fails to refuse."""
+    case = trials.failed[0].case
+    checks = [(site, value) for site, value in program.watch(case.args).values.items() if site.raises]
+    for site, value in checks if len(checks) == 1 and not checks[0][1] else ():
+        yield Clue("check-misjudges", trials.practice.cases.index(case), [site.line], site.code, other=str(value))
 
 
 def _in_the_text(bench: Bench) -> Iterator[Clue]:

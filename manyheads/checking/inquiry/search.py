@@ -14,7 +14,7 @@ from manyheads.checking.inquiry.program import Program
 from manyheads.checking.inquiry.repairs.choice import Repairs
 from manyheads.checking.trials import Clue, Trials, is_right
 
-PLACING = 100_000  # the budget where the catalogue has the cause, and only the line is wanted
+PLACING = 300_000  # the budget where the catalogue has the cause, and only the line is wanted
 
 
 def investigate(
@@ -40,7 +40,7 @@ def _search(name: str, function: Any, earlier: Mapping[str, Any]) -> Clue | None
     program = Program(answer, exercises, partial(adapters.adapt, name))
     trials = Trials(recorded, [outcome.attempt(function, case.args) for case in recorded.cases])
     if all(trial.case.expected is None for trial in trials.failed):
-        return None
+        return next(oversights.lets_through(program, trials), None)
     bench = Bench(program, trials, budget_for(recorded))
     if trace(bench.probe.case, bench.watch.outcome) != trace(*bench.probe):
         again = outcome.attempt(function, bench.probe.case.args)

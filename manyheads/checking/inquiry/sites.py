@@ -87,9 +87,10 @@ class Site:
         return (self.node in tests and not isinstance(self.parent, ast.While)) or isinstance(self.parent, ast.BoolOp)
 
     @property
-    def is_in_a_loop(self) -> bool:
-        loops = (node for node in ast.walk(self.source.tree) if isinstance(node, ast.For | ast.ListComp))
-        return any(self.node is not loop and self.node in ast.walk(loop) for loop in loops)
+    def is_in_a_lambda(self) -> bool:
+        """Or in an inner `def`. What it is given comes from a line that is not known."""
+        inner = (node for node in ast.walk(self.source.tree) if isinstance(node, ast.Lambda | ast.FunctionDef))
+        return any(function is not self.source.tree and self.node in ast.walk(function) for function in inner)
 
     @property
     def raises(self) -> bool:

@@ -47,7 +47,9 @@ def first_wrong_step(bench: Bench) -> Step:
             lines = lines_of(step)
             # Nothing is learnt from "the only step is the wrong one".
             first = not progress.reached & {*progress.matches[:at]}
-            useless = len(lines) > MAX_LINES or (first and site.statement is events[-1][0].statement)
+            useless = (
+                len(lines) > MAX_LINES or site.is_in_a_lambda or (first and site.statement is events[-1][0].statement)
+            )
             if (
                 useless
                 or not _is_meant_as(site, value, stage.value, mends)
@@ -77,13 +79,13 @@ def _suspects(bench: Bench) -> Iterator[tuple[int, int]]:
 
 
 def _is_meant_as(site: Site, value: np.ndarray, due: np.ndarray, mends: bool) -> bool:
-    """A value of another shape may be right as it is: as one pass's piece, or before a reshape or a sum.
+    """A value of another shape may be right as it is: as a piece of it, or before a reshape or a sum.
 
     That a later stage comes right is too little evidence for such a value, or for a variable on another route.
     """
     if not mends or value.shape == due.shape:
         return mends or (value.shape == due.shape and not isinstance(site.node, ast.Name))
-    piece = site.is_in_a_loop and bool(np.isin(value.round(9), due.round(9)).all())
+    piece = bool(np.isin(value.round(9), due.round(9)).all())
     summed = [value.sum(axis, keepdims=kept).shape for axis in range(value.ndim) for kept in (False, True)]
     gathered = due.shape in summed and site.called not in REDUCTIONS
     regrouped = value.size == due.size and value.ndim != due.ndim

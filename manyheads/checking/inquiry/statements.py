@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import permutations
 
 from manyheads.adapters import needs
 from manyheads.checking.compare import passes
@@ -19,7 +20,7 @@ def misplaced_statement(bench: Bench) -> Clue | None:
     if needs(bench.practice.name):
         return None
     source = bench.program.sources[0]
-    for kind, statement, changes in [*_guesses(source.tree.body), *_misnamed(source)]:
+    for kind, statement, changes in sorted([*_misnamed(source), *_guesses(source.tree.body)], key=_adds_a_line):
         if bench.budget <= 0:
             break
         with _changed(changes):
@@ -30,6 +31,10 @@ def misplaced_statement(bench: Bench) -> Clue | None:
     return None
 
 
+def _adds_a_line(guess: Guess) -> bool:
+    return guess[0] == "record-not-kept"
+
+
 def _guesses(block: Block) -> Iterator[Guess]:
     for at, statement in enumerate(block):
         before, after = block[:at], block[at + 1 :]
@@ -38,6 +43,8 @@ def _guesses(block: Block) -> Iterator[Guess]:
         if isinstance(statement, ast.Assign) and {type(statement.targets[0]), type(statement.value)} == {ast.Name}:
             turned = ast.parse(f"{ast.unparse(statement.value)} = {ast.unparse(statement.targets[0])}").body
             yield "assignment-reversed", statement, [(block, [*before, *turned, *after])]
+        if isinstance(statement, ast.If):
+            yield from _under_a_condition(statement)
         if isinstance(statement, ast.For):
             yield from _starts(before, statement, after, block)
         if isinstance(statement, ast.For | ast.If):
@@ -57,6 +64,20 @@ def _misnamed(source: Source) -> Iterator[Guess]:
             for name in dict.fromkeys(name.id for name in names if unread and name.lineno < line.lineno):
                 new = ast.parse(f"{name} = {ast.unparse(line.value)}").body[0]
                 yield "assigned-to-wrong-name", line, [(block, [new if old is line else old for old in block])]
+
+
+def _under_a_condition(choice: ast.If) -> Iterator[Guess]:
+    """A record that is beaten and not replaced, or a return where the loop should go on."""
+    body, sides = choice.body, [getattr(choice.test, "left", None), *getattr(choice.test, "comparators", ())]
+    for record, value in permutations(sides, 2) if len(sides) == 2 else ():
+        if isinstance(record, ast.Name) and value and not any(_sets(line, record.id) for line in body):
+            yield "record-not-kept", choice, [(body, body + ast.parse(f"{record.id} = {ast.unparse(value)}").body)]
+    if len(body) > 1 and isinstance(body[-1], ast.Return):
+        yield "returns-too-soon", body[-1], [(body, body[:-1])]
+
+
+def _sets(statement: ast.stmt, name: str) -> bool:
+    return any(isinstance(n, ast.Name) and n.id == name and isinstance(n.ctx, ast.Store) for n in ast.walk(statement))
 
 
 def _starts(before: Block, loop: ast.For, after: Block, block: Block) -> Iterator[Guess]:

@@ -129,7 +129,15 @@ def _asks_for_identity(bench: Bench, site: Site, value: object) -> bool:
     return isinstance(left, np.bool_ | np.ndarray) and left.dtype == bool and isinstance(right, bool)
 
 
+def _keeps_none(bench: Bench, site: Site, value: object) -> bool:
+    """`rows = rows.append(row)`"""
+    return (
+        site.called in ("append", "extend") and site.is_method and site.inner[0].code in _names(site) and value is None
+    )
+
+
 TRAPS = {
+    "append-returns-nothing": _keeps_none,
     "one-object-two-names": _two_names,
     "one-object-repeated": _repeated,
     "tuple-multiplied": _multiplied_tuple,

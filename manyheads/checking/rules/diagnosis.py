@@ -18,7 +18,7 @@ CAUSES = (
     errors.pytorch_spelling,
     located.pytorch_transpose,
     located.catalogued,
-    general.only_fails_to_refuse,
+    located.placed(general.only_fails_to_refuse),
     errors.wrong_signature,
     errors.mask_as_condition,
     located.placed(errors.telling_error),

@@ -4,7 +4,7 @@ from itertools import permutations
 
 import numpy as np
 
-from manyheads.checking.axes import named_shape, sizes
+from manyheads.checking.axes import degenerate, named_shape, sizes
 from manyheads.checking.compare import same, well_formed
 from manyheads.checking.trials import Finding, Trial, Trials
 from manyheads.checking.wording import about, sentences
@@ -128,7 +128,9 @@ def misplaced_result(trials: Trials) -> Finding | None:
 
 def only_the_shape(trials: Trials) -> Finding | None:
     results = [(expected, actual) for trial in trials.wrong for _name, expected, actual in trials.results(trial)]
-    if results and all(same(expected.ravel(), actual.ravel()) for expected, actual in results):
+    # With one head or one token, the numbers can be right by chance.
+    telling = any(well_formed(*trial) and not degenerate(trials.practice, trial.case) for trial in trials.wrong)
+    if telling and all(same(expected.ravel(), actual.ravel()) for expected, actual in results):
         message = _(
             "The numbers are right, and in the right order, but not in the right shape: axes are still to be merged "
             "or parted, or one of length 1 is missing or left over."

@@ -99,6 +99,14 @@ KINDS = {
     "adds-instead-of-replacing": Words(
         WRONG_OPERATION, N_("`+=` keeps what `{other}` held, and that has to be replaced."), "wrong-operation"
     ),
+    "record-not-kept": Words(
+        N_("A value is compared with the best so far. When it wins, the best so far is never set to it.")
+    ),
+    "returns-too-soon": Words(N_("A return under a condition ends the function while there is still work to do.")),
+    "check-misjudges": Words(
+        N_("The condition of your check is not the one that the exercise asks for."),
+        N_("For this input, `{code}` is {other}."),
+    ),
     "assigned-to-wrong-name": Words(
         N_("A value is given to a name that nothing reads, so the variable that needs it keeps its old one.")
     ),
@@ -167,6 +175,13 @@ KINDS = {
     "list-not-unpacked": Words(
         N_("A tuple or a list is passed as one argument, where its items should be passed one by one, with a *."),
         N_("That happens in `{code}`."),
+    ),
+    "results-nested": Words(
+        N_("Several results come back as one item. Each needs its own place in the tuple, which a * gives it."),
+        N_("In `{code}`, one item holds several results."),
+    ),
+    "append-returns-nothing": Words(
+        N_("A list's append changes the list, and returns None. Call it on a line of its own, with no assignment.")
     ),
     "arguments-not-packed": Words(
         N_("Several things are passed as separate arguments, where the function takes them in one tuple or list."),
@@ -440,7 +455,7 @@ def catalogued(trials: Trials) -> Finding | None:
     raised = any(trial.outcome.kind == "raised" for trial in trials.wrong)
     vague = bool(unchanged or raised or needs(trials.practice.name) or only_the_shape(trials))
     if (joined := _with_place(finding, trials, vague)) is finding:
-        return finding._replace(details=(*finding.details, _(UNCHANGED if unchanged else BY_RESULTS)))
+        return finding._replace(details=(*finding.details, _(UNCHANGED if finding is unchanged else BY_RESULTS)))
     if finding.shown_by and degenerate(trials.practice, finding.shown_by.case) and raised:
         return located(trials)  # The catalogue's only evidence is a case in which nearly everything looks alike.
     return joined
@@ -475,12 +490,12 @@ def _is_the_same_cause(clue: Clue) -> bool:
 def _has_one_place(clue: Clue) -> bool:
     """A line is quoted without its reason only if it is the line. What is missing can often be put in on several."""
     copies = all(SequenceMatcher(None, clue.lines[0], line).ratio() > 0.7 for line in clue.lines)
-    return copies and not (clue.rival or clue.kind.startswith("missing-"))
+    return copies and not (clue.rival or clue.elsewhere or clue.kind.startswith("missing-"))
 
 
 def too_many_results(trials: Trials) -> Finding | None:
     miscounted = any(trial.outcome.packed and not well_formed(*trial) for trial in trials.wrong)
-    return located(trials) if miscounted and trials.clue and trials.clue.kind == "tuple-multiplied" else None
+    return mended(trials) if miscounted and len(trials.practice.returns) > 1 else None
 
 
 def mended(trials: Trials) -> Finding | None:
@@ -537,7 +552,7 @@ def _about_a_change(clue: Clue, both: bool) -> str:
     elif clue.complete:
         proof = _("With that put right, and nothing else changed, every case passes.")
     else:
-        proof = sentences(_("With more than one thing wrong, this cause is likely and not certain."), _(NOT_ALL))
+        proof = sentences(_("This cause is likely, and not certain."), _(NOT_ALL))
     places = listed(f"`{place}`" for place in clue.also)
     also = _("The same goes for {places}.").format(places=places) if clue.also else ""
     rival = _("A change to this line would do as well, so the slip may be there instead: {line}")

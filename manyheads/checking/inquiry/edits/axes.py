@@ -55,8 +55,10 @@ def is_axis(spot: Spot) -> bool:
 def other_axis(spot: Spot) -> Iterator[Edit]:
     from_front = bool(spot.setting.right_ranks) and type(spot.value) is int and spot.value >= 0
     if is_axis(spot):
+        outer = spot.site.outer  # An axis that is exchanged with itself takes the step out.
+        taken = [literal(node) for node in operands(outer)] if outer and outer.called in MOVES else [spot.value]
         for axis in AXES:
-            if axis != spot.value:
+            if axis not in taken:
                 yield Edit("axis-counted-from-front" if from_front and axis < 0 else "wrong-axis", str(axis))
     elif from_front and spot.site.is_index and getattr(spot.site.parent.value, "attr", "") == "shape":  # type: ignore[attr-defined]
         yield from (Edit("axis-counted-from-front", str(axis)) for axis in (-1, -2, -3))

@@ -20,11 +20,11 @@ SYMBOLS: dict[type, str] = {
     **{ast.Is: "is", ast.IsNot: "is not"},
 }
 # Operators, and then NumPy's functions, that are mistaken for one another.
-OPERATORS = "+ - *, * / @, / //, - /, // %, & |, < <= > >= == !="
+OPERATORS = "+ - *, * / @, / // *, - /, // %, & |, < <= > >= == !="
 FUNCTIONS = (
     "mean sum max, max min, mean median min, argmax argmin max, any all, sin cos, log log2 log10, maximum minimum, "
     "stack concatenate, tril triu, zeros ones, zeros_like ones_like, repeat tile, dot matmul, var std, split hsplit, "
-    "vsplit hsplit, hstack vstack, sqrt square, floor ceil, split chunk, mm matmul, log log1p, exp exp2 expm1"
+    "vsplit hsplit, hstack vstack, sqrt square, floor ceil, split chunk, mm matmul, log log1p, exp exp2 expm1, sum prod"
 )
 JOINS = ("array", "stack", "hstack", "vstack", "dstack", "concatenate")
 
@@ -140,7 +140,8 @@ def other_number(spot: Spot) -> Iterator[Edit]:
             yield Edit("wrong-constant", "-_np_.inf")
     elif isinstance(spot.value, int | np.integer):
         yield from (Edit("off-by-one", f"{{it}} {sign} 1") for sign in "+-")
-    if (spot.is_constant and not _is_one_more(spot)) or isinstance(spot.node, ast.Name):
+    a_position = any(site.is_index for site in spot.site.around())  # There `i + 1` may stand for `i + half`.
+    if (spot.is_constant and (a_position or not _is_one_more(spot))) or isinstance(spot.node, ast.Name):
         scope = spot.setting.watch.scopes[spot.site]
         names = [name for name, value in scope.items() if is_number(value) and name.isidentifier()]
         names = [
@@ -277,7 +278,7 @@ def other_operation(spot: Spot) -> Iterator[Edit]:
     if name == "tile" and len(spot.inputs) > 1:
         for axis in AXES[:3]:
             yield Edit("wrong-operation", f"_np_.repeat({{0}}, _np_.max({{1}}), {axis})", "repeat")
-    if name in JOINS and isinstance(spot.inputs[0], list | tuple):
+    if name in JOINS and (isinstance(spot.inputs[0], list | tuple) or name.endswith("stack")):
         for join in ("concatenate", "stack"):
             kind = "wrong-axis" if join == name else "wrong-join"
             yield from (Edit(kind, f"_np_.{join}({{0}}, {axis})", join) for axis in AXES[:4])
@@ -318,9 +319,11 @@ def other_brackets(spot: Spot) -> Iterator[Edit]:
         return
     if isinstance(left, ast.BinOp) and (inner := SYMBOLS.get(type(left.op))):
         yield Edit("wrong-brackets", f"{text(left.left)} {inner} ({text(left.right)} {outer} {text(right)})")
-    if isinstance(left, ast.BinOp) and isinstance(right, ast.BinOp) and type(left.op) is type(right.op) is ast.Mult:
+    if isinstance(left, ast.BinOp) and isinstance(right, ast.BinOp) and isinstance(left.op, ast.Mult):
         middle = f"({text(left.right)} {outer} {text(right.left)})"
-        yield Edit("wrong-brackets", f"{text(left.left)} * {middle} * {text(right.right)}")
+        yield Edit(
+            "wrong-brackets", f"{text(left.left)} * {middle} {SYMBOLS.get(type(right.op), '*')} {text(right.right)}"
+        )
     if isinstance(right, ast.BinOp) and (inner := SYMBOLS.get(type(right.op))):
         yield Edit("wrong-brackets", f"({text(left)} {outer} {text(right.left)}) {inner} {text(right.right)}")
 
@@ -334,11 +337,17 @@ def steps_exchanged(spot: Spot) -> Iterator[Edit]:
 
 def extra_arithmetic(spot: Spot) -> Iterator[Edit]:
     """Among whole numbers it comes after `other_size`, which can say what the number should be."""
-    return _extra(spot) if isinstance(spot.value, int | np.integer) else iter(())
+    return _extra(spot) if _is_a_count(spot) else iter(())
+
+
+def _is_a_count(spot: Spot) -> bool:
+    """A `- 1` too many is plain enough without the sizes."""
+    one_more = isinstance(getattr(spot.node, "op", None), ast.Add | ast.Sub) and literal(operands(spot.site)[-1]) == 1
+    return isinstance(spot.value, int | np.integer) and not one_more
 
 
 def extra_step(spot: Spot) -> Iterator[Edit]:
-    return iter(()) if isinstance(spot.value, int | np.integer) else _extra(spot)
+    return iter(()) if _is_a_count(spot) else _extra(spot)
 
 
 def _extra(spot: Spot) -> Iterator[Edit]:
@@ -357,7 +366,8 @@ def _extra(spot: Spot) -> Iterator[Edit]:
     elif isinstance(node, ast.Call | ast.Attribute | ast.Subscript) and spot.inputs:
         makes_an_array = spot.is_array and not isinstance(spot.inputs[0], np.ndarray)  # as np.ones(n) does
         if isinstance(spot.inputs[0], np.ndarray | int | float) and not makes_an_array:
-            name = spot.site.called or source.shown(node).removeprefix(source.shown(operands(spot.site)[0]))
+            index = f"[{spot.site.inner[-1].code}]" if isinstance(node, ast.Subscript) else ""
+            name = spot.site.called or index or f".{getattr(node, 'attr', '')}"
             yield Edit("extra-step", "{0}", name)
         if spot.site.called in ("maximum", "minimum") and len(spot.inputs) == 2:
             yield Edit("extra-step", "{1}", spot.site.called)
@@ -388,7 +398,11 @@ def overwriting(spot: Spot) -> Iterator[Edit]:
 
 
 def other_packing(spot: Spot) -> Iterator[Edit]:
-    """A zip or a call that raised, given a list where its items belong, or items where a list does."""
+    """The results, a zip or a call that raised, given a list where its items belong, or items where a list does."""
+    if isinstance(spot.node, ast.Tuple) and isinstance(spot.site.parent, ast.Return):
+        parts = [f"{{{i}}}" for i in range(len(spot.inputs))]
+        for part in parts if len(parts) < len(spot.setting.case.expected or ()) else ():
+            yield Edit("results-nested", f"({', '.join('*' * (other == part) + other for other in parts)},)")
     if not isinstance(spot.node, ast.Call) or (spot.site in spot.setting.watch.values and spot.site.called != "zip"):
         return
     count = len(spot.inputs) - len(spot.keywords)

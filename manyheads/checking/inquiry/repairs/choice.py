@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import product
 
 from manyheads.checking.inquiry.bench import Bench
 from manyheads.checking.inquiry.edits.change import Change
 from manyheads.checking.inquiry.repairs.leads import (
+    LUCKY,
     Lead,
     goes_round,
     leaves_a_known_mistake,
@@ -21,9 +21,7 @@ from manyheads.checking.inquiry.repairs.trying import failing
 from manyheads.checking.inquiry.stages import Step
 from manyheads.checking.trials import Clue
 
-# These can give a value that the reference has too, without mending anything.
-LUCKY = ("missing-axis", "extra-axis", "axes-in-wrong-order", "unpacked-in-wrong-order", "wrong-sign")
-PAIRING = 150_000  # the most that is spent on finding two changes
+PAIRING = 500_000  # the most that is spent on finding two changes
 
 
 class Repairs:
@@ -42,13 +40,13 @@ class Repairs:
         best, *others = sorted(reversed(self._whole) if self._whole[-1].adds else self._whole, key=_doubt)
         rivals = ["; ".join(other.lines) for other in others if not other.adds and _doubt(other) == _doubt(best)]
         clue = clue_from(self._bench, best, complete=True)
-        return clue._replace(rival=clue.rival or "".join(rivals))
+        return clue._replace(rival=clue.rival or "".join(rivals), elsewhere=any(not one.adds for one in others))
 
     def both_of_two(self) -> Clue | None:
         """Two changes that mend everything together, the plainer first."""
         bench = self._bench
         bench.budget = min(bench.budget, PAIRING)
-        if bench.budget < PAIRING // 20:
+        if bench.budget < 7_500:  # as in a core exercise
             return None
         leads = sorted(self._leads, key=lambda lead: (lead.promise, likeness(bench, lead)), reverse=True)
         if not (pair := next(pairs(bench, [found.change for found in leads]), None)):
@@ -64,15 +62,15 @@ class Repairs:
 
     def sure(self) -> Iterator[Clue]:
         """Changes that put a result right."""
-        return self._shown_by(self._leads, mends_a_part)
+        return self._shown_by(mends_a_part)
 
     def likely(self) -> Iterator[Clue]:
         """Changes that put no result right, and bring the answer closer."""
-        leads = [lead for lead in self._leads if lead.change.edit.kind not in LUCKY]
-        return self._shown_by(leads, partial(mends_the_step, step=self._step), leaves_a_known_mistake)
+        for test in (mends_the_step, leaves_a_known_mistake):
+            yield from self._shown_by(partial(test, step=self._step))
 
-    def _shown_by(self, leads: list[Lead], *tests: Callable[[Bench, Lead], bool]) -> Iterator[Clue]:
-        for test, found in product(tests, leads):
+    def _shown_by(self, test: Callable[[Bench, Lead], bool]) -> Iterator[Clue]:
+        for found in self._leads:
             if self._bench.budget > 0 and test(self._bench, found) and not goes_round(self._bench, found.change):
                 yield clue_from(self._bench, found.change, complete=False)
 

@@ -7,15 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from manyheads.checking.axes import degenerate
-from manyheads.checking.compare import passes, same, same_numbers, same_traces, trace, well_formed
+from manyheads.checking.compare import passes, same, same_traces, trace, well_formed
 from manyheads.checking.inquiry.bench import Bench, right_results
 from manyheads.checking.inquiry.edits.change import Change
 from manyheads.checking.inquiry.progress import Progress
 from manyheads.checking.inquiry.stages import Step
 from manyheads.checking.outcome import Outcome
 from manyheads.checking.practice import Case, KnownMistake
-from manyheads.checking.trials import Trial
 
+# These can give a value that the reference has too, without mending anything.
+LUCKY = ("missing-axis", "extra-axis", "axes-in-wrong-order", "unpacked-in-wrong-order", "wrong-sign")
 # With one head or one token, these can be right by arithmetic alone.
 ARITHMETIC = (
     *("wrong-size", "size-written-out", "wrong-constant", "off-by-one", "slice-end", "wrong-operation"),
@@ -53,7 +54,7 @@ def lead(bench: Bench, change: Change, outcome: Outcome, step: Step) -> Lead | N
         return None
     if outcome.modified and not old.modified:
         return None
-    modest = change.is_modest  # For any other change, a stage or a known mistake is no evidence.
+    modest = change.is_modest  # Any other change reaches a stage or a known mistake too easily.
     in_step = {site.statement for site in change.templates} <= {site.statement for site in step.sites}
     stages = bench.progress.newly_among(bench.program.seen) if modest or change.renames or in_step else set()
     found = Lead(
@@ -102,7 +103,8 @@ def goes_round(bench: Bench, change: Change, *others: Change) -> bool:
     case, site, whole = bench.probe.case, change.spot.site, sum(others, change)
     if change.edit.template.startswith("_size_") or change.adds:
         for part, code in change.templates.items():
-            for instead in (f"2 * _np_.flip({code}) + 1", *["0"] * (not change.adds)):
+            counts = getattr(part.outer, "called", "") == "range"  # A loop may well look further than it has to.
+            for instead in [f"2 * _np_.flip({code}) + 1"] * (not counts) + ["0"] * (not change.adds):
                 if _gives_the_same(bench, whole, whole + Change(change.edit, change.spot, {part: instead})):
                     return True
     before, after = bench.watch.values, bench.watch_with(whole.texts, case).values
@@ -153,8 +155,7 @@ def mends_a_part(bench: Bench, lead: Lead) -> bool:
 def mends_the_step(bench: Bench, lead: Lead, step: Step) -> bool:
     """The first wrong step gives its stage, in every case whose stages are recorded."""
     change = lead.change
-    drops = change.edit.kind == "extra-step" and not change.drops_a_trifle  # That can leave an earlier stage bare.
-    if not lead.mends_the_step or step.stage is None or change.makes_up or drops or not _without_loss(bench, change):
+    if not lead.mends_the_step or step.stage is None or _is_lucky(change) or not _without_loss(bench, change):
         return False
     description = bench.progress.stages[step.stage].description
     for case, _outcome in bench.trials.wrong:
@@ -166,14 +167,17 @@ def mends_the_step(bench: Bench, lead: Lead, step: Step) -> bool:
     return True
 
 
-def leaves_a_known_mistake(bench: Bench, lead: Lead) -> bool:
-    """The changed answer gives a catalogued mistake's values, case after case."""
+def leaves_a_known_mistake(bench: Bench, lead: Lead, step: Step) -> bool:
+    """The changed answer gives a catalogued mistake's values, case after case, and that mistake is another one.
+
+    Some change to a wrong step turns it into a catalogued one. So this change has to put a stage right, or come
+    after the first wrong step.
+    """
     change, cases, remaining, evidence = lead.change, bench.practice.cases, lead.remaining, 0
-    # Most small masks are one change away from a catalogued one.
-    masks = any(due.dtype == bool for due in bench.probe.case.expected or ()) and not lead.shapes
-    # Without one of its steps, nearly any answer is the catalogued one that forgets that step.
-    drops = change.edit.kind == "extra-step" and not (change.drops_a_trifle or lead.shapes)
-    if not remaining or masks or drops or _has_the_right_numbers(bench.probe):
+    later = (
+        bool(step.sites) and min(site.statement.lineno for site in change.templates) > step.sites[-1].statement.lineno
+    )
+    if not (remaining and (lead.stages or later)) or _is_lucky(change):
         return False
     for trial in bench.trials.wrong:
         at, seen = cases.index(trial.case), trace(trial.case, bench.run(trial.case, change.texts))
@@ -184,10 +188,10 @@ def leaves_a_known_mistake(bench: Bench, lead: Lead) -> bool:
     return bool(remaining and evidence > 1 and _without_loss(bench, change))
 
 
-def _has_the_right_numbers(trial: Trial) -> bool:
-    """Then one wrong arrangement can be turned into any other."""
-    pairs = zip(trial.case.expected or (), trial.outcome.values, strict=False)
-    return well_formed(*trial) and all(same_numbers(due, value) for due, value in pairs)
+def _is_lucky(change: Change) -> bool:
+    """Without one of its steps, nearly any answer shows an earlier stage, or is the mistake that forgets that step."""
+    drops = change.edit.kind == "extra-step" and not change.drops_a_trifle
+    return drops or change.makes_up or change.edit.kind in LUCKY
 
 
 def _without_loss(bench: Bench, change: Change) -> Progress | None:
