@@ -33,7 +33,7 @@ class Finding(NamedTuple):
 class Clue(NamedTuple):
     """Where an answer goes wrong, as `inquiry` found it. It is plain data, because it may come from another process."""
 
-    kind: str  # a key of `rules.located.KINDS`, whose sentence says what the other fields mean
+    kind: str  # a key of `rules.words.KINDS`, whose sentence says what the other fields mean
     case: int  # the practice case that shows it
     lines: Sequence[str]
     code: str = ""
@@ -44,7 +44,7 @@ class Clue(NamedTuple):
     also: Sequence[str] = ()  # the other expressions that need the same change, or what `within` rightly holds
     source: str = ""  # if `code` is a variable, the line that gives it its value
     rival: str = ""  # another line where a change mends everything too
-    elsewhere: bool = False  # whether one was found at all, however unlikely
+    elsewhere: bool = False  # whether the slip could be on another line at all, however unlikely that is
     partner: "Clue | None" = None  # a second change to the same line, without which this one does not mend everything
 
     @property

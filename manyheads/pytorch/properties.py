@@ -18,8 +18,9 @@ ANOTHER_RATE = (
 )
 WRONG_SCALE = (
     "dropout-wrong-scale",
-    N_("The numbers that survive dropout have the wrong size. PyTorch's dropout does all the rescaling itself."),
+    N_("The numbers that survive dropout are wrong. Each should be what it is without dropout, divided by 1 - p."),
 )
+ITSELF = N_("PyTorch's dropout does all the rescaling itself.")
 TELLING_RATES = {
     0.5: N_("That is PyTorch's default, which acts where no rate is passed on."),
     1 - RATE: N_("The rate is the share to drop, not the share to keep."),
@@ -102,14 +103,17 @@ def _rate_or_scale(ratios: Tensor) -> Advice | None:
     scale, share = kept[0].item(), 1 - len(kept) / ratios.numel()
     as_many = abs(share - RATE) < CHANCE
     if not torch.allclose(kept, kept[0], rtol=1e-4):
-        uneven = N_("Yours are not all multiplied by the same number. After dropout, a row need not sum to 1.")
+        uneven = N_(
+            "Yours are not all multiplied by the same number. "
+            "So dropout is given another tensor than it should be, or its rows are rescaled afterwards."
+        )
         return Advice(*WRONG_SCALE, uneven) if as_many and kept.isfinite().all() else None
     implied = round(1 - 1 / scale, 4)  # the rate for which this scale is right
     if (implied == RATE and as_many) or implied == share == 0:
         return None
     if not share or (as_many and abs(implied - share) >= CHANCE):
         seen = N_("Tried with dropout={given}, yours drops {share} of them and multiplies the rest by {scale}.")
-        return Advice(*WRONG_SCALE, filled(seen, given=RATE, share=f"{share:.0%}", scale=f"{scale:.3g}"))
+        return Advice(*WRONG_SCALE, filled(seen, given=RATE, share=f"{share:.0%}", scale=f"{scale:.3g}"), ITSELF)
     rate = next((rate for rate in (implied, 1 - RATE) if abs(rate - share) < CHANCE), share)
     seen = N_("Tried with dropout={given}, it drops a share of {rate}.")
     return Advice(*ANOTHER_RATE, filled(seen, given=RATE, rate=f"{rate:.2g}"), TELLING_RATES.get(rate, ""))

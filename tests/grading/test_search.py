@@ -13,7 +13,7 @@ from manyheads.checking.grids import as_text
 from manyheads.checking.inquiry import investigate
 from manyheads.checking.inquiry.program import MAX_IN_ALL, SLOW, Program
 from manyheads.checking.outcome import run
-from manyheads.checking.rules.located import KINDS
+from manyheads.checking.rules.words import KINDS
 from manyheads.checking.verdict import judge
 from tests.grading.grading_tools import EXERCISES
 from tests.grading.mutation import mutants

@@ -177,7 +177,7 @@ BY_ROWS = """def softmax(x):
         ),
         (
             "def mse_backward(prediction, target):\n    return (prediction - target) * 2 / (prediction.size - 1)",
-            "wrong-size",
+            "extra-step",
             "`prediction.size - 1`",
         ),
     ],
@@ -267,6 +267,59 @@ def hides_the_future(layer, x):
     return all(torch.allclose(output[:, :t], layer(x)[:, :t]) for t, output in flipped.items())
 """
     assert mark([source], [EXERCISES["hides_the_future"]], 0)[0].mistake == "test-only-reorders"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("verdict", "mistake", "words"),
+    [
+        ("return any(same(t) for t in places)", "test-accepts-any-place", "as soon as one place"),
+        (
+            "ok = True\n    for t in places:\n        ok == same(t)\n    return ok",
+            "test-passes-everything",
+            "ok == same(t)",
+        ),
+    ],
+)
+def test_a_verdict_that_loses_its_comparisons_is_told_so(verdict, mistake, words):
+    need("torch")
+    source = f"""import torch
+def hides_the_future(layer, x):
+    layer.eval()
+    places = range(1, x.shape[1])
+    same = lambda t: torch.allclose(layer(torch.cat([x[:, :t], 1 - x[:, t:]], 1))[:, :t], layer(x)[:, :t])
+    {verdict}
+"""
+    said = mark([source], [EXERCISES["hides_the_future"]], 0)[0]
+    assert said.mistake == mistake and words in said.message
+
+
+@pytest.mark.parametrize(
+    ("result", "words"),
+    [
+        ("weights, top", "Return only the one"),
+        ("list(weights.reshape(-1, 1))", "Join the pieces"),
+    ],
+)
+def test_several_things_in_the_place_of_one_are_to_be_picked_from_or_joined(result, words):
+    source = f"""def softmax(x):
+    top = x.max(-1, keepdims=True)
+    weights = np.exp(x - top) / np.exp(x - top).sum(-1, keepdims=True)
+    return {result}
+"""
+    assert words in as_text(verdict_on("softmax", source))
+
+
+def test_a_check_is_not_mended_by_silencing_it():
+    source = """def split_heads(x, num_heads):
+    d_model = x.shape[-1]
+    rest = num_heads % d_model
+    if rest != 0:
+        raise ValueError("no even split")
+    return x.reshape(*x.shape[:-1], num_heads, d_model // num_heads).swapaxes(-2, -3)
+"""
+    text = as_text(verdict_on("split_heads", source))
+    assert "Your line: rest = num_heads % d_model" in text and "every case passes" not in text
 
 
 def test_a_result_that_repeats_another_is_not_called_out_of_order():

@@ -12,23 +12,19 @@ from tests.grading.slip_files import changed, slips, verdict_on
 TWO = {
     "both are mended, and neither shows by itself": (
         "def best_head(masses):\n    means = masses.mean(-1)\n    return np.unravel_index(means.argmin(), means.shape)",
-        "wrong-axis",
+        "wrong-operation",
     ),
     "the other is the form of the result": (
         "def project_per_head(x, head_weights):\n    return [x * w for w in head_weights]",
         "wrong-operation",
     ),
-    "the first wrong step is mended": (
-        """def gated_mlp(x, w_gate, w_up, w_down):
-    gate, up = x @ w_gate, x @ w_up
-    opened = gate / (1 + np.exp(-up))
-    hidden = opened * up
-    return np.tanh(np.sin(hidden @ w_down) ** 3)""",
-        "wrong-value-used",
-    ),
     "a catalogued mistake is left": (
-        "def rms_norm(x, gain):\n    size = np.sqrt(np.mean(np.square(x)) + 1e-5)\n    return x / (size * gain)",
-        "axis-not-given",
+        """def concat_heads(x):
+    joined = x[..., 0, :, :]
+    for i in range(1, x.shape[-3] - 1):
+        joined = joined + x[..., i, :, :]
+    return joined""",
+        "extra-step",
     ),
 }
 

@@ -87,8 +87,8 @@ mistake(
 mistake(
     "angles-exponent-misread",
     "hand_speeds",
-    "The power of base is miswritten. A power takes **, which Python works out before * and /. "
-    "The division by d belongs inside the exponent, and // would round it down.",
+    "The hands' speeds are not the powers of base that the formula gives. If you write a power: Python works out ** "
+    "before * and /, the division by d belongs inside the exponent, and // would round it down.",
     *with_speeds(
         lambda i, d, base: base ** (-2 * i) / d,
         lambda i, d, base: d / base ** (2 * i),

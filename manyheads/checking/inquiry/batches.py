@@ -7,8 +7,8 @@ import numpy as np
 
 from manyheads.checking.axes import batch_shape, mask_of
 from manyheads.checking.inquiry.bench import Bench
+from manyheads.checking.inquiry.origins import lines_of, origin
 from manyheads.checking.inquiry.progress import numeric
-from manyheads.checking.inquiry.stages import lines_of, origin
 from manyheads.checking.trials import MAX_LINES, Clue
 
 

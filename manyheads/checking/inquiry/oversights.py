@@ -10,6 +10,7 @@ from manyheads.checking.axes import axis_names
 from manyheads.checking.compare import TOLERANCE
 from manyheads.checking.inquiry.bench import Bench
 from manyheads.checking.inquiry.edits.spot import operands
+from manyheads.checking.inquiry.origins import lines_of, origin
 from manyheads.checking.inquiry.program import Program
 from manyheads.checking.inquiry.repairs.report import surroundings
 from manyheads.checking.inquiry.sites import Site, assigned, literal, stores
@@ -52,15 +53,20 @@ def _refuses(bench: Bench) -> Iterator[Clue]:
     """The probe is input that the exercise allows."""
     for site, value in bench.watch.events[-1:]:
         if site.raises and bench.watch.outcome.kind == "raised":
-            yield Clue("check-misjudges", bench.case, [site.line], site.code, other=str(value))
+            step = origin(len(bench.watch.events) - 1, site, bench.progress, bench.sizes_of(bench.probe.case))
+            yield Clue("check-misjudges", bench.case, lines_of(step), site.code, other=str(value))
 
 
 def lets_through(program: Program, trials: Trials) -> Iterator[Clue]:
-    """The one check of an answer that only fails to refuse."""
+    """What is wrong with the one check of an answer that only fails to refuse."""
     case = trials.failed[0].case
-    checks = [(site, value) for site, value in program.watch(case.args).values.items() if site.raises]
+    values, at = program.watch(case.args).values, trials.practice.cases.index(case)
+    for site, value in values.items():
+        if isinstance(value, Exception) and isinstance(site.parent, ast.Expr):
+            yield Clue("error-not-raised", at, [site.line])
+    checks = [(site, value) for site, value in values.items() if site.raises]
     for site, value in checks if len(checks) == 1 and not checks[0][1] else ():
-        yield Clue("check-misjudges", trials.practice.cases.index(case), [site.line], site.code, other=str(value))
+        yield Clue("check-misjudges", at, [site.line], site.code, other=str(value))
 
 
 def _in_the_text(bench: Bench) -> Iterator[Clue]:

@@ -34,10 +34,10 @@ def investigate(
 
 def _search(name: str, function: Any, earlier: Mapping[str, Any]) -> Clue | None:
     recorded, exercises = practice.load(name), practice.lesson_of()
-    if all(case.expected and case.expected[0].dtype == bool and case.expected[0].ndim == 0 for case in recorded.cases):
-        return None  # With one bit for an answer, too many changes pass by luck.
     answer = function.__globals__[name] if adapters.needs(name) else function  # what the adapter was given
     program = Program(answer, exercises, partial(adapters.adapt, name))
+    if all(case.expected and case.expected[0].dtype == bool and case.expected[0].ndim == 0 for case in recorded.cases):
+        return next(traps.idle_comparisons(program), None)  # With one bit for an answer, too many changes pass by luck.
     trials = Trials(recorded, [outcome.attempt(function, case.args) for case in recorded.cases])
     if all(trial.case.expected is None for trial in trials.failed):
         return next(oversights.lets_through(program, trials), None)
@@ -56,7 +56,7 @@ def _search(name: str, function: Any, earlier: Mapping[str, Any]) -> Clue | None
     known = {**earlier, **function.__globals__}
     program.namespace["_step_"] = {step: known[step] for step in recorded.steps if callable(known.get(step))}
     with bench.share(1 / 4):
-        step = stages.first_wrong_step(bench)
+        wrong_step, step = stages.first_wrong_step(bench)
     # A total that is overwritten can be made up for by moving another statement.
     moved = None if any(oversights.overwritten(bench)) else statements.misplaced_statement(bench)
     clue = moved or (repairs := Repairs(bench, step)).complete()
@@ -64,7 +64,7 @@ def _search(name: str, function: Any, earlier: Mapping[str, Any]) -> Clue | None
         clue = next(chain(oversights.faults(bench), oversights.signs(bench)), None)
     elif trials.wrong and not (clue := clue or next(oversights.faults(bench), None)):
         signs = chain(repairs.sure(), oversights.signs(bench), batches.first_unbatched_step(bench), repairs.likely())
-        unproven = next(signs, step.clue)
+        unproven = next(signs, wrong_step)
         clue = repairs.both_of_two() or unproven or next(oversights.what_met(bench), None)
     # A change here could make up for a fault in an earlier answer, and this code would be blamed for it.
     used = sorted({site.called for site in program.sites} & exercises.keys() - {name})

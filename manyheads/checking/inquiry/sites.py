@@ -36,6 +36,21 @@ class Source:
         loops = [node for node in ast.walk(self.tree) if isinstance(node, ast.For | ast.comprehension)]
         return list(dict.fromkeys(loop.target.id for loop in loops if isinstance(loop.target, ast.Name)))
 
+    @cached_property
+    def _loops_own(self) -> list[tuple[int, set[str]]]:
+        """The last line of each loop, with the variables that only it sets."""
+        stored = [n for n in ast.walk(self.tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+        loops = [(loop, set(ast.walk(loop))) for loop in ast.walk(self.tree) if isinstance(loop, ast.For)]
+        others = {parameter.arg for parameter in self.tree.args.args}
+        return [
+            (loop.end_lineno or 0, {n.id for n in stored} - others - {n.id for n in stored if n not in inside})
+            for loop, inside in loops
+        ]
+
+    def left_over(self, line: int) -> set[str]:
+        """The variables that only a loop above this line sets."""
+        return {name for end, names in self._loops_own if end < line for name in names}
+
     def span(self, node: ast.expr | ast.stmt) -> tuple[int, int]:
         end = self.starts[node.end_lineno or node.lineno] + (node.end_col_offset or 0)
         return self.starts[node.lineno] + node.col_offset, end

@@ -6,30 +6,23 @@ so another route to the answer is no fault.
 
 import ast
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import permutations
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from manyheads.checking.compare import differs, same, same_numbers, well_formed
 from manyheads.checking.inquiry.bench import Bench, right_results
 from manyheads.checking.inquiry.edits.axes import REDUCTIONS
+from manyheads.checking.inquiry.origins import lines_of, origin
 from manyheads.checking.inquiry.progress import Progress, find, numeric
 from manyheads.checking.inquiry.sites import Site
 from manyheads.checking.practice import Stage
 from manyheads.checking.trials import MAX_LINES, Clue
 
 
-class Step(NamedTuple):
-    """The first wrong one."""
-
-    sites: list[Site] = []  # the expressions whose statements make it up, in the order of the code
-    stage: int | None = None  # what it should give
-    clue: Clue | None = None  # if it says enough
-
-
-def first_wrong_step(bench: Bench) -> Step:
+def first_wrong_step(bench: Bench) -> tuple[Clue | None, list[Site]]:
+    """The clue, if it says enough, and the expressions whose statements make up the step."""
     probe, progress, events = bench.probe, bench.progress, bench.watch.events
     for at, i in _suspects(bench):
         if bench.budget < 0:
@@ -55,12 +48,12 @@ def first_wrong_step(bench: Bench) -> Step:
                 or not _is_meant_as(site, value, stage.value, mends)
                 or not (later or _mends_again(bench, site, i))
             ):
-                return Step(step)
+                return None, step
             facts = next(_relations(value, stage.value), [])
             last, holds = _last_right(at, step, progress)
             clue = Clue("first-wrong-step", bench.case, lines, site.code, last, stage.description, facts, complete)
-            return Step(step, i if value.size <= stage.value.size else None, clue._replace(also=[holds]))
-    return Step()
+            return clue._replace(also=[holds]), step
+    return None, []
 
 
 def _suspects(bench: Bench) -> Iterator[tuple[int, int]]:
@@ -110,51 +103,6 @@ def _any_value_would_do(bench: Bench, at: int, stage: Stage, right: set[int]) ->
     return right > bench.right_already and right_results(case, bench.program.swapped(case.args, at, other)) >= right
 
 
-def origin(at: int, site: Site, progress: Progress, sizes: Mapping[str, int]) -> list[Site]:
-    """The site, ready at event `at`, and the statements that lead to it from stages, arguments and right sizes."""
-    events = progress.watch.events
-    found, todo, last = set(), [(at, site)], site
-    while todo:
-        end, site = todo.pop()
-        found.add(site)
-        inside = set(site.within())
-        while site is not last and end + 1 < len(events) and _is_in_the_target(events[end + 1][0], site):
-            end += 1
-            inside.add(events[end][0])
-        for i in range(end, -1, -1):
-            part, value = events[i]
-            if part in inside and isinstance(part.node, ast.Name) and progress.matches[i] not in progress.reached:
-                inside.discard(part)
-                if not (type(value) is int and sizes.get(part.node.id) == value):
-                    todo += [(j, s) for j, s in writers(part.node.id, events[:i]) if s not in found]
-    return sorted(found, key=lambda site: site.number)
-
-
-def lines_of(step: list[Site]) -> list[str]:
-    """Without one that only takes a shape apart."""
-    return list(dict.fromkeys(site.line for site in step if getattr(site.node, "attr", "") != "shape"))
-
-
-def _is_in_the_target(part: Site, value: Site) -> bool:
-    """As `start` is in `result[start:] = value`. Python works it out after the value."""
-    return part.statement is value.statement and part.outermost is not value.outermost
-
-
-def writers(name: str, events: list[tuple[Site, Any]]) -> Iterator[tuple[int, Site]]:
-    """The assignments and appends that made a variable what it is, last first."""
-    for at in range(len(events) - 1, -1, -1):
-        site, statement = events[at][0], events[at][0].statement
-        if site.called in ("append", "extend", "insert") and site.is_method and site.inner[0].code == name:
-            yield at, site
-        elif isinstance(statement, ast.Assign | ast.AugAssign) and statement.value is site.node:
-            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-            names = [n for target in targets for n in ast.walk(target) if isinstance(n, ast.Name) and n.id == name]
-            if names:
-                yield at, site
-                if isinstance(statement, ast.Assign) and isinstance(names[0].ctx, ast.Store):
-                    return
-
-
 def _last_right(at: int, step: list[Site], progress: Progress) -> tuple[str, str]:
     """The code and the description of the last stage that goes into the step, from code that is never wrong."""
     parts = {part for site in step for part in site.within()}
@@ -171,7 +119,7 @@ def _last_right(at: int, step: list[Site], progress: Progress) -> tuple[str, str
 
 
 def _relations(value: np.ndarray, due: np.ndarray) -> Iterator[list[str]]:
-    """A key of `rules.located.RELATIONS`, and what its sentence needs."""
+    """A key of `rules.words.RELATIONS`, and what its sentence needs."""
     if value.ndim > 1 and same(due, value.swapaxes(-1, -2)):
         yield ["transposed"]
     if value.ndim < 6 and any(same(due, value.transpose(order)) for order in permutations(range(value.ndim))):

@@ -102,7 +102,11 @@ def _indentations(block: Block, at: int) -> Iterator[Guess]:
     """Up to three statements, moved across the end of a loop or of an `if`."""
     before, statement, after = block[:at], block[at], block[at + 1 :]
     body, is_loop = getattr(statement, "body", []), isinstance(statement, ast.For)
-    if getattr(statement, "orelse", []) or (not is_loop and isinstance(body[-1], ast.Raise | ast.Return)):
+    branch = statement
+    while not is_loop and (otherwise := getattr(branch, "orelse", [])):  # It is the last branch that ends the `if`.
+        branch = otherwise[0] if len(otherwise) == 1 and isinstance(otherwise[0], ast.If) else ast.Pass()
+        body = getattr(branch, "body", otherwise)
+    if not is_loop and isinstance(body[-1], ast.Raise | ast.Return):
         return
     for count in range(1, min(len(after), 3) + 1):
         moved = [(body, body + after[:count]), (block, [*before, statement, *after[count:]])]

@@ -7,6 +7,7 @@ import numpy as np
 
 from manyheads.adapters import needs
 from manyheads.checking.inquiry.bench import Bench
+from manyheads.checking.inquiry.program import Program
 from manyheads.checking.inquiry.sites import Site, stores
 from manyheads.checking.trials import Clue
 
@@ -116,7 +117,12 @@ def _pythons_bool(bench: Bench, site: Site, value: object) -> bool:
     return isinstance(site.node, ast.Compare) and set(parts) == {"dtype", "bool"} and bool(needs(bench.practice.name))
 
 
-def _compares(bench: Bench, site: Site, value: object) -> bool:
+def idle_comparisons(program: Program) -> Iterator[Clue]:
+    """This trap needs no run."""
+    return (Clue("comparison-as-assignment", 0, [site.line]) for site in program.sites if _compares(None, site, None))
+
+
+def _compares(bench: Bench | None, site: Site, value: object) -> bool:
     """`mask[i, j] == True`, on a line of its own"""
     return isinstance(site.parent, ast.Expr) and isinstance(getattr(site.node, "ops", [None])[0], ast.Eq)
 

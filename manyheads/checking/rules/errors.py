@@ -32,7 +32,7 @@ CAUSES = (
     Cause(
         "float-as-size",
         r"^TypeError: ('(numpy\.)?float(64)?' object cannot be interpreted as an integer|slice indices must be int"
-        r"|.*must be tuple of ints, ?but (got|found element of type) float)",
+        r"|.*must be tuple of ints, ?(but got|but found element of type|not) float)",
         N_("A size or a position is a float, and it has to be a whole number. In Python, / always gives a float."),
     ),
     Cause(

@@ -114,10 +114,12 @@ def reshape_moves_nothing(spot: Spot) -> Iterator[Edit]:
     yield Edit("new-axis-misplaced" if rest else "axis-dropped", "_np_.expand_dims({0}, -1)")
     for step in step_calls(spot, "{0}", arrays=False):
         yield Edit(kind, step.template, step.other)
+    moved = kind == "reshape-moves-nothing" and getattr(spot.site.outer, "called", "") in (*MOVES, "permute")
     for a, b in PAIRS:
         yield Edit(kind, f"_np_.swapaxes({{0}}, {a}, {b})")
         yield Edit(kind, f"_np_.swapaxes({{0}}, {a}, {b}).{spot.site.called}({rest})")
-        yield Edit(kind, f"_np_.swapaxes(_np_.reshape({{0}}, _np_.swapaxes({{it}}, {a}, {b}).shape), {a}, {b})")
+        recut = f"_np_.swapaxes(_np_.reshape({{0}}, _np_.swapaxes({{it}}, {a}, {b}).shape), {a}, {b})"
+        yield Edit("sizes-in-wrong-order" if moved else kind, recut)
 
 
 def borrowed_length(spot: Spot) -> Iterator[Edit]:
@@ -193,6 +195,8 @@ def other_extent(spot: Spot) -> Iterator[Edit]:
             ends = {p: ast.Slice(p.lower, p.upper and ast.BinOp(p.upper, step, ast.Constant(1)), p.step) for p in cut}
             yield Edit("slice-end", _index([ends.get(part, part) for part in parts]))  # type: ignore[call-overload]
         for whole in cut:
+            if whole.lower and literal(whole.upper or whole) == -1:
+                yield Edit("slice-end", _index([ast.Slice(whole.lower) if part is whole else part for part in parts]))
             bound = getattr(whole.lower or whole.upper, "operand", whole.lower or whole.upper)
             for mirror in (ast.Slice(None, bound), ast.Slice(bound)) if not (whole.lower and whole.upper) else ():
                 yield Edit("slice-at-wrong-end", _index([mirror if part is whole else part for part in parts]))
@@ -200,6 +204,9 @@ def other_extent(spot: Spot) -> Iterator[Edit]:
     elif isinstance(node, ast.Subscript) and literal(node.slice) == 0 and isinstance(spot.inputs[0], np.ndarray):
         wholes = ("{0}[..., None]", "{0}[..., None, None]", "{0}.mean(0)", "{0}.sum(0)")
         yield from (Edit("first-entry-only", whole) for whole in wholes)
+    elif isinstance(node, ast.Subscript) and isinstance(first := node.value, ast.Subscript):
+        both = f"{ast.unparse(first.value)}[..., {ast.unparse(first.slice)}, {ast.unparse(node.slice)}]"
+        yield Edit("index-on-wrong-axis", both.replace("{", "{{").replace("}", "}}"))
     elif spot.is_array and spot.value.ndim == 2 and spot.value.dtype == bool and spot.is_whole:
         for size in (f"_size_[{name!r}]" for name in spot.setting.sizes if name.startswith("n")):
             yield Edit("not-cut-to-size", f"{{it}}[: {size}, : {size}]")

@@ -19,6 +19,7 @@ REARRANGING = (
     *("reshape-moves-nothing", "index-on-wrong-axis", "index-pairs-lists"),
     *("operands-swapped", "unpacked-in-wrong-order", "wrong-result-taken", "results-not-unpacked"),
     *("true-and-false-swapped", "overwrites-sum", "holds-integers", "written-for-one-item", "batch-axes-left"),
+    "sizes-in-wrong-order",
 )
 ADDING = ("missing-", "off-by-", "wrong-sign", "axes-still-merged")
 OPPOSITES: dict[type, str] = {ast.Add: "-", ast.Sub: "+", ast.Mult: "/", ast.Div: "*", ast.Lt: "<=", ast.LtE: "<"}

@@ -86,8 +86,8 @@ def missing_term(spot: Spot) -> Iterator[Edit]:
     """Another of the function's values, or an entry of a dict, left out of a sum or a product."""
     if not (spot.is_array or (spot.is_whole and is_number(spot.value) and not spot.is_constant)):
         return
-    if isinstance(spot.node, ast.Compare) or isinstance(spot.site.parent, ast.Compare):
-        return  # Whatever is added there, only its sign counts.
+    if any(isinstance(site.node, ast.Compare) for site in spot.site.around()):
+        return  # Whatever is added there, only a True or a False comes of it.
     scope = spot.setting.watch.scopes[spot.site]
     terms = {name: value for name, value in scope.items() if name.isidentifier() and name != spot.site.code}
     for name, value in scope.items():

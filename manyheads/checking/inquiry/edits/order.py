@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import combinations, groupby, product
 
-from manyheads.checking.inquiry.edits import axes, missing, values
+from manyheads.checking.inquiry.edits import axes, missing, operations, values
 from manyheads.checking.inquiry.edits.change import Change
 from manyheads.checking.inquiry.edits.spot import Edit, Setting, Spot, form, operands, role
 from manyheads.checking.inquiry.sites import Site, literal
@@ -17,35 +17,36 @@ Family = Callable[[Spot], Iterator[Edit]]
 # them, which can make up for a slip without touching it.
 FAMILIES: tuple[Family, ...] = (
     values.plain_unpacking,
-    values.other_packing,
-    values.other_condition,
+    operations.other_packing,
+    operations.other_condition,
     values.forgotten_value,
     axes.other_subscripts,
-    values.extra_step,
+    values.starts_at_one,
+    operations.extra_step,
     values.other_counter,
+    operations.other_brackets,
     axes.other_axis,
     axes.reduction_options,
     axes.other_order,
     values.other_size,
-    values.extra_arithmetic,
+    operations.extra_arithmetic,
     values.other_start,
     missing.missing_copy,
     missing.missing_rearrangement,
     axes.reshape_moves_nothing,
     values.other_array,
     values.other_attribute,
-    values.other_order,
+    operations.other_order,
     values.unpacking,
     axes.other_index,
     axes.other_extent,
-    values.other_operation,
-    values.other_brackets,
-    values.other_pairing,
-    values.steps_exchanged,
+    operations.other_operation,
+    operations.other_pairing,
+    operations.steps_exchanged,
     values.other_number,
     axes.borrowed_length,
     missing.missing_argument,
-    values.overwriting,
+    operations.overwriting,
     axes.missing_move,
     axes.other_product,
     missing.missing_reshape,
@@ -85,7 +86,7 @@ def changes(sites: list[Site], setting: Setting, families: tuple[Family, ...]) -
             for scope, group in groupby(own, key=_scope_of):
                 for copies, edit in product(_copies(spot, sites, scope), group):
                     yield Change.at(copies, edit, spot)
-        if family is values.other_order:
+        if family is operations.other_order:
             yield from _exchanges(some)
 
 

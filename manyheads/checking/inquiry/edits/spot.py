@@ -20,7 +20,7 @@ class Edit(NamedTuple):
     A template can therefore be applied to every site of the same form, as a copied line needs.
     """
 
-    kind: str  # a key of `rules.located.KINDS`, if there are words for it
+    kind: str  # a key of `rules.words.KINDS`, if there are words for it
     template: str
     other: str = ""  # what the message says is needed, or is too much
 
@@ -87,8 +87,10 @@ class Spot:
 
     @cached_property
     def arrays(self) -> dict[str, np.ndarray]:
-        scope = self.setting.watch.scopes[self.site]
-        return {name: value for name, value in scope.items() if isinstance(value, np.ndarray) and name.isidentifier()}
+        """Those that could be used here. One that a finished loop has left over would go round that loop."""
+        scope, spent = self.setting.watch.scopes[self.site], self.site.source.left_over(self.node.lineno)
+        usable = (name for name in scope if name.isidentifier() and name not in spent)
+        return {name: scope[name] for name in usable if isinstance(scope[name], np.ndarray)}
 
     @property
     def keywords(self) -> list[str]:

@@ -12,13 +12,12 @@ from manyheads.checking.inquiry.repairs.leads import (
     leaves_a_known_mistake,
     likeness,
     mends_a_part,
-    mends_the_step,
 )
 from manyheads.checking.inquiry.repairs.pairs import pairs
 from manyheads.checking.inquiry.repairs.report import clue_from
 from manyheads.checking.inquiry.repairs.single import search
 from manyheads.checking.inquiry.repairs.trying import failing
-from manyheads.checking.inquiry.stages import Step
+from manyheads.checking.inquiry.sites import Site
 from manyheads.checking.trials import Clue
 
 PAIRING = 500_000  # the most that is spent on finding two changes
@@ -27,7 +26,7 @@ PAIRING = 500_000  # the most that is spent on finding two changes
 class Repairs:
     """The search is made once. `step`, the first wrong one, is searched first."""
 
-    def __init__(self, bench: Bench, step: Step) -> None:
+    def __init__(self, bench: Bench, step: list[Site]) -> None:
         with bench.share(5 / 6):  # The rest is for following leads.
             self._bench, (self._whole, leads) = bench, search(bench, step)
         self._step = step
@@ -40,7 +39,8 @@ class Repairs:
         best, *others = sorted(reversed(self._whole) if self._whole[-1].adds else self._whole, key=_doubt)
         rivals = ["; ".join(other.lines) for other in others if not other.adds and _doubt(other) == _doubt(best)]
         clue = clue_from(self._bench, best, complete=True)
-        return clue._replace(rival=clue.rival or "".join(rivals), elsewhere=any(not one.adds for one in others))
+        elsewhere = best.spot.site.is_in_a_lambda or any(not other.adds for other in others)
+        return clue._replace(rival=clue.rival or "".join(rivals), elsewhere=elsewhere)
 
     def both_of_two(self) -> Clue | None:
         """Two changes that mend everything together, the plainer first."""
@@ -53,9 +53,7 @@ class Repairs:
             return None
         if not failing(bench, pair[1]):
             return clue_from(bench, pair[1], complete=True)  # The search for one change had not got so far.
-        first, second = sorted(
-            pair, key=lambda change: (change.edit.kind in ("conversion", *LUCKY), _doubt(change), not change.is_modest)
-        )
+        first, second = sorted(pair, key=_obscurity)
         # On one line, either change may make sense only with the other. Elsewhere the second can wait its turn.
         partner = clue_from(bench, second, complete=True) if first.lines == second.lines else None
         return clue_from(bench, first, complete=False)._replace(partner=partner)
@@ -65,14 +63,18 @@ class Repairs:
         return self._shown_by(mends_a_part)
 
     def likely(self) -> Iterator[Clue]:
-        """Changes that put no result right, and bring the answer closer."""
-        for test in (mends_the_step, leaves_a_known_mistake):
-            yield from self._shown_by(partial(test, step=self._step))
+        """Changes that put no result right, and leave a catalogued mistake."""
+        return self._shown_by(partial(leaves_a_known_mistake, step=self._step))
 
     def _shown_by(self, test: Callable[[Bench, Lead], bool]) -> Iterator[Clue]:
         for found in self._leads:
             if self._bench.budget > 0 and test(self._bench, found) and not goes_round(self._bench, found.change):
                 yield clue_from(self._bench, found.change, complete=False)
+
+
+def _obscurity(change: Change) -> tuple[object, ...]:
+    """Of two changes that work together. If they rewrite a right line, it is usually the earlier one that does."""
+    return change.edit.kind in ("conversion", *LUCKY), _doubt(change), -change.spot.site.statement.lineno
 
 
 def _doubt(change: Change) -> tuple[bool, ...]:

@@ -11,7 +11,7 @@ from manyheads.checking.compare import passes, same, same_traces, trace, well_fo
 from manyheads.checking.inquiry.bench import Bench, right_results
 from manyheads.checking.inquiry.edits.change import Change
 from manyheads.checking.inquiry.progress import Progress
-from manyheads.checking.inquiry.stages import Step
+from manyheads.checking.inquiry.sites import Site
 from manyheads.checking.outcome import Outcome
 from manyheads.checking.practice import Case, KnownMistake
 
@@ -32,7 +32,6 @@ class Lead(NamedTuple):
     passes: bool
     results: set[int]  # those that are right now
     stages: set[int]  # the reference's, that are reached now
-    mends_the_step: bool  # whether the first wrong step gives its stage now
     remaining: list[KnownMistake]  # those whose wrong values it gives now
     shapes: bool  # whether the results have the right shapes now, and had not
     further: bool  # whether the run gets past the original's error
@@ -41,11 +40,11 @@ class Lead(NamedTuple):
     @property
     def promise(self) -> tuple[float, ...]:
         """Of two that are equal, the one that was tried first is the likelier."""
-        evidence = (len(self.results), self.mends_the_step, len(self.stages), self.shapes, bool(self.remaining))
+        evidence = (len(self.results), len(self.stages), self.shapes, bool(self.remaining))
         return (1,) if self.passes else (0, *evidence, not self.change.adds)
 
 
-def lead(bench: Bench, change: Change, outcome: Outcome, step: Step) -> Lead | None:
+def lead(bench: Bench, change: Change, outcome: Outcome) -> Lead | None:
     """From the run that was just made. None if it loses something, or gives nothing to go on."""
     case, old = bench.probe
     right = right_results(case, outcome) if outcome.kind == "values" else set()
@@ -55,14 +54,11 @@ def lead(bench: Bench, change: Change, outcome: Outcome, step: Step) -> Lead | N
     if outcome.modified and not old.modified:
         return None
     modest = change.is_modest  # Any other change reaches a stage or a known mistake too easily.
-    in_step = {site.statement for site in change.templates} <= {site.statement for site in step.sites}
-    stages = bench.progress.newly_among(bench.program.seen) if modest or change.renames or in_step else set()
     found = Lead(
         change,
         len(right) == len(bench.practice.returns) and not outcome.modified,
         right - bench.right_already if well_formed(case, old) else set(),
-        stages if modest or change.renames else set(),
-        in_step and step.stage in stages,
+        bench.progress.newly_among(bench.program.seen) if modest or change.renames else set(),
         bench.mistakes_like(outcome) if modest and outcome.kind == "values" else [],
         in_shape and not was_in_shape,
         old.kind == "raised" and _got_further(bench, change),
@@ -152,31 +148,14 @@ def mends_a_part(bench: Bench, lead: Lead) -> bool:
     return bool(gained) or (len(mended) >= 3 and bool(set(mended) - failing))
 
 
-def mends_the_step(bench: Bench, lead: Lead, step: Step) -> bool:
-    """The first wrong step gives its stage, in every case whose stages are recorded."""
-    change = lead.change
-    if not lead.mends_the_step or step.stage is None or _is_lucky(change) or not _without_loss(bench, change):
-        return False
-    description = bench.progress.stages[step.stage].description
-    for case, _outcome in bench.trials.wrong:
-        if case is not bench.probe.case and bench.practice.cases.index(case) in bench.practice.recorded_stages:
-            after = bench.progress_with(change.texts, case)
-            due = {i for i, stage in enumerate(after.stages) if stage.description == description}
-            if due and not due & after.reached:
-                return False
-    return True
-
-
-def leaves_a_known_mistake(bench: Bench, lead: Lead, step: Step) -> bool:
+def leaves_a_known_mistake(bench: Bench, lead: Lead, step: list[Site]) -> bool:
     """The changed answer gives a catalogued mistake's values, case after case, and that mistake is another one.
 
     Some change to a wrong step turns it into a catalogued one. So this change has to put a stage right, or come
     after the first wrong step.
     """
     change, cases, remaining, evidence = lead.change, bench.practice.cases, lead.remaining, 0
-    later = (
-        bool(step.sites) and min(site.statement.lineno for site in change.templates) > step.sites[-1].statement.lineno
-    )
+    later = bool(step) and min(site.statement.lineno for site in change.templates) > step[-1].statement.lineno
     if not (remaining and (lead.stages or later)) or _is_lucky(change):
         return False
     for trial in bench.trials.wrong:

@@ -10,11 +10,17 @@ from manyheads.checking.inquiry.bench import Bench
 from manyheads.checking.inquiry.edits.change import Change
 from manyheads.checking.inquiry.edits.spot import operands
 from manyheads.checking.inquiry.edits.values import name_fit
+from manyheads.checking.inquiry.origins import writers
 from manyheads.checking.inquiry.sites import Site
-from manyheads.checking.inquiry.stages import writers
 from manyheads.checking.trials import Clue
 
-OF_THE_WHOLE = ("operands-swapped", "wrong-axis", "axis-counted-from-front", "new-axis-misplaced")
+OF_THE_WHOLE = (
+    "operands-swapped",
+    "wrong-axis",
+    "axis-counted-from-front",
+    "new-axis-misplaced",
+    "index-on-wrong-axis",
+)
 
 
 def clue_from(bench: Bench, change: Change, complete: bool) -> Clue:

@@ -6,16 +6,17 @@ from manyheads.checking.inquiry.edits.change import Change
 from manyheads.checking.inquiry.edits.order import FAMILIES, one_more_copy
 from manyheads.checking.inquiry.repairs.leads import Lead, goes_round, lead
 from manyheads.checking.inquiry.repairs.trying import candidates, failing, fewest, untried
-from manyheads.checking.inquiry.stages import Step
+from manyheads.checking.inquiry.sites import Site
 
 CORRECTING = (
     *("extra-step", "wrong-size", "wrong-value-used", "computed-afresh"),
     *("wrong-axis", "operands-swapped", "wrong-constant", "overwrites-sum", "reshape-moves-nothing"),
+    "sizes-in-wrong-order",
 )
 RIVALLING = 100_000  # the most that is spent after a correction, on finding another
 
 
-def search(bench: Bench, step: Step) -> tuple[list[Change], list[Lead]]:
+def search(bench: Bench, step: list[Site]) -> tuple[list[Change], list[Lead]]:
     """The changes that mend everything, and those on the way that did some good.
 
     A slip can often be made up for elsewhere, so the search goes on for a while, until two lines have been corrected.
@@ -27,10 +28,10 @@ def search(bench: Bench, step: Step) -> tuple[list[Change], list[Lead]]:
     follow_ups: list[Change] = []
     leads: list[Lead] = []
     whole: list[Change] = []
-    for change in untried(bench, candidates(bench, case, bench.progress, step.sites, families), follow_ups):
+    for change in untried(bench, candidates(bench, case, bench.progress, step, families), follow_ups):
         if whole and not _could_rival(change, whole[-1]):
             continue
-        found = lead(bench, change, bench.run(case, change.texts), step)
+        found = lead(bench, change, bench.run(case, change.texts))
         if found and (found.results or found.stages or found.further):
             follow_ups += one_more_copy(change, bench.program.sites)
         if found and found.passes and not failing(bench, change):

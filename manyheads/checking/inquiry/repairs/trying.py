@@ -7,9 +7,9 @@ from manyheads.checking.inquiry.bench import Bench
 from manyheads.checking.inquiry.edits.change import Change
 from manyheads.checking.inquiry.edits.order import Family, changes
 from manyheads.checking.inquiry.edits.spot import Setting
+from manyheads.checking.inquiry.origins import origin
 from manyheads.checking.inquiry.progress import Progress
 from manyheads.checking.inquiry.sites import Site
-from manyheads.checking.inquiry.stages import origin
 from manyheads.checking.practice import Case
 
 NEAR = 4  # Of a long chain of lines that leads to the fault, so many at its end are searched first.

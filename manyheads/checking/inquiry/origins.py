@@ -1,0 +1,63 @@
+"""Trace a value back through the statements that made it."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from manyheads.checking.inquiry.progress import Progress
+from manyheads.checking.inquiry.sites import Site
+
+
+def origin(at: int, site: Site, progress: Progress, sizes: Mapping[str, int]) -> list[Site]:
+    """The site, ready at event `at`, and the statements that lead to it from stages, arguments and right sizes."""
+    events = progress.watch.events
+    found, todo, last = set(), [(at, site)], site
+    while todo:
+        end, site = todo.pop()
+        found.add(site)
+        inside = set(site.within())
+        while site is not last and end + 1 < len(events) and _is_in_the_target(events[end + 1][0], site):
+            end += 1
+            inside.add(events[end][0])
+        for i in _doubtful(end, inside, progress):
+            name, value = events[i][0].code, events[i][1]
+            if not (type(value) is int and sizes.get(name) == value):
+                todo += [(j, s) for j, s in writers(name, events[:i]) if s not in found]
+    return sorted(found, key=lambda site: site.number)
+
+
+def _doubtful(end: int, inside: set[Site], progress: Progress) -> list[int]:
+    """The last event of each variable that holds no stage, or the same one as another: keys in place of values."""
+    events, matches = progress.watch.events, progress.matches
+    reads = [i for i in range(end + 1) if events[i][0] in inside and isinstance(events[i][0].node, ast.Name)]
+    holders = defaultdict(set)
+    for i in reads:
+        holders[matches[i]].add(events[i][0].code)
+    doubtful = (i for i in reads if matches[i] not in progress.reached or len(holders[matches[i]]) > 1)
+    return list({events[i][0]: i for i in doubtful}.values())
+
+
+def _is_in_the_target(part: Site, value: Site) -> bool:
+    """As `start` is in `result[start:] = value`. Python works it out after the value."""
+    return part.statement is value.statement and part.outermost is not value.outermost
+
+
+def lines_of(step: list[Site]) -> list[str]:
+    """Without one that only takes a shape apart."""
+    return list(dict.fromkeys(site.line for site in step if getattr(site.node, "attr", "") != "shape"))
+
+
+def writers(name: str, events: list[tuple[Site, Any]]) -> Iterator[tuple[int, Site]]:
+    """The assignments and appends that made a variable what it is, last first."""
+    for at in range(len(events) - 1, -1, -1):
+        site, statement = events[at][0], events[at][0].statement
+        if site.called in ("append", "extend", "insert") and site.is_method and site.inner[0].code == name:
+            yield at, site
+        elif isinstance(statement, ast.Assign | ast.AugAssign) and statement.value is site.node:
+            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+            names = [n for target in targets for n in ast.walk(target) if isinstance(n, ast.Name) and n.id == name]
+            if names:
+                yield at, site
+                if isinstance(statement, ast.Assign) and isinstance(names[0].ctx, ast.Store):
+                    return
