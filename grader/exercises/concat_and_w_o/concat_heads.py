@@ -101,8 +101,7 @@ LAST_TWO_MERGED = mistake(
 mistake(
     "concat-joins-first-axis",
     "concat_heads",
-    "The concatenation joins the pieces along the first axis of x. "
-    "With a batch axis in front, those are not the heads.",
+    "Where the heads are brought together, the first axis is taken for theirs. With a batch in front, it is not.",
     lambda x: np.concatenate(list(x), axis=-1),
     lambda x: np.hstack(list(x)),
 )

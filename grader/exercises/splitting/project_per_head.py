@@ -69,7 +69,7 @@ mistake(
 mistake(
     "projection-uses-one-matrix",
     "project_per_head",
-    "Every head ends up with the same matrix's result. Head i should use head_weights[i], and keep its own array.",
+    "Only one matrix's result comes back. Every head needs its own, from head_weights[i], and all have to be returned.",
     lambda x, w: x @ w[[0] * len(w)],
     lambda x, w: x @ w[[-1] * len(w)],
     lambda x, w: x @ w[0],

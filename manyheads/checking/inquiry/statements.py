@@ -83,10 +83,18 @@ def _sets(statement: ast.stmt, name: str) -> bool:
 def _starts(before: Block, loop: ast.For, after: Block, block: Block) -> Iterator[Guess]:
     """Emptying what collects the totals can make up for one that is not reset, so inner ones come first."""
     for start in sorted(filter(_starts_afresh, before), key=partial(_depth, loop), reverse=True):
-        yield "not-reset-in-loop", start, [(loop.body, [start, *loop.body])]
+        if _is_used_in(loop, start):
+            yield "not-reset-in-loop", start, [(loop.body, [start, *loop.body])]
     for start in filter(_starts_afresh, loop.body[:-1]):
         rest = [other for other in loop.body if other is not start]
         yield "reset-in-loop", start, [(loop.body, rest), (block, [*before, start, loop, *after])]
+
+
+def _is_used_in(loop: ast.For, start: ast.stmt) -> bool:
+    """To reset a total that no pass reads would only throw the earlier passes away."""
+    name = ast.unparse(start).split()[0].rstrip(",(")
+    others = (line for line in loop.body if not (isinstance(line, ast.Assign | ast.AugAssign) and _sets(line, name)))
+    return any(getattr(node, "id", "") == name for line in others for node in ast.walk(line))
 
 
 def _between_passes(before: Block, loop: ast.For, after: Block, block: Block) -> Iterator[Guess]:

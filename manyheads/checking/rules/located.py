@@ -82,9 +82,9 @@ def _is_the_same_cause(clue: Clue) -> bool:
 
 
 def _has_one_place(clue: Clue) -> bool:
-    """A line is quoted without its reason only if it is the line. What is missing can often be put in on several."""
+    """A line is quoted without its reason only if it is the line."""
     copies = all(SequenceMatcher(None, clue.lines[0], line).ratio() > 0.7 for line in clue.lines)
-    return copies and not (clue.rival or clue.elsewhere or clue.kind.startswith("missing-"))
+    return copies and not (clue.rival or clue.elsewhere)
 
 
 def too_many_results(trials: Trials) -> Finding | None:

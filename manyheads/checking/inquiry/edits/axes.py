@@ -92,6 +92,8 @@ def other_order(spot: Spot) -> Iterator[Edit]:
     if not (reverses or spot.site.called in MOVES) or not isinstance(spot.inputs[0], np.ndarray):
         return
     ndim = spot.inputs[0].ndim
+    if spot.site.called == "swapaxes":
+        yield Edit("wrong-operation", spot.call("_np_.moveaxis"), "moveaxis")
     numbers = [n for site in spot.site.inner[1:] for part in site.within() if (n := literal(part.node)) is not None]
     from_front = bool(spot.setting.right_ranks) and any(number >= 0 for number in numbers)
     kind = "axis-counted-from-front" if from_front else "wrong-axes-exchanged"
@@ -208,6 +210,8 @@ def other_extent(spot: Spot) -> Iterator[Edit]:
         both = f"{ast.unparse(first.value)}[..., {ast.unparse(first.slice)}, {ast.unparse(node.slice)}]"
         yield Edit("index-on-wrong-axis", both.replace("{", "{{").replace("}", "}}"))
     elif spot.is_array and spot.value.ndim == 2 and spot.value.dtype == bool and spot.is_whole:
+        if isinstance(spot.site.parent, ast.Return):
+            return  # A mask that was made too large is at fault where it was made.
         for size in (f"_size_[{name!r}]" for name in spot.setting.sizes if name.startswith("n")):
             yield Edit("not-cut-to-size", f"{{it}}[: {size}, : {size}]")
 
@@ -254,10 +258,10 @@ def other_rank(spot: Spot) -> Iterator[Edit]:
         return
     for axis in (-1, -2, -3)[: spot.value.ndim + 1]:
         yield Edit("missing-axis", f"_np_.expand_dims({{it}}, {axis})")
+    for axis in (-1, -2, 0)[: spot.value.ndim]:
+        if spot.value.shape[axis] == 1 and (spot.is_whole or spot.site.called):
+            yield Edit("extra-axis", f"_np_.squeeze({{it}}, {axis})")
+        elif spot.is_whole and spot.value.size and (spot.value != spot.value.take([0], axis)).any():
+            yield from (Edit("missing-reduction", f"_np_.{f}({{it}}, {axis})", f) for f in ("sum", "mean"))
     if spot.is_whole:
-        for axis in (-1, -2, 0)[: spot.value.ndim]:
-            if spot.value.shape[axis] == 1:
-                yield Edit("extra-axis", f"_np_.squeeze({{it}}, {axis})")
-            elif spot.value.size and (spot.value != spot.value.take([0], axis)).any():
-                yield from (Edit("missing-reduction", f"_np_.{f}({{it}}, {axis})", f) for f in ("sum", "mean"))
         yield Edit("missing-reduction", "_np_.reshape({it}, (-1, *{it}.shape[-2:])).sum(0)", "sum")

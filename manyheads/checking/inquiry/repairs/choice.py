@@ -39,7 +39,8 @@ class Repairs:
         best, *others = sorted(reversed(self._whole) if self._whole[-1].adds else self._whole, key=_doubt)
         rivals = ["; ".join(other.lines) for other in others if not other.adds and _doubt(other) == _doubt(best)]
         clue = clue_from(self._bench, best, complete=True)
-        elsewhere = best.spot.site.is_in_a_lambda or any(not other.adds for other in others)
+        # What is missing can be put in on any of several lines, and a lambda serves several.
+        elsewhere = best.adds or best.spot.site.is_in_a_lambda or any(not other.adds for other in others)
         return clue._replace(rival=clue.rival or "".join(rivals), elsewhere=elsewhere)
 
     def both_of_two(self) -> Clue | None:
@@ -55,7 +56,7 @@ class Repairs:
             return clue_from(bench, pair[1], complete=True)  # The search for one change had not got so far.
         first, second = sorted(pair, key=_obscurity)
         # On one line, either change may make sense only with the other. Elsewhere the second can wait its turn.
-        partner = clue_from(bench, second, complete=True) if first.lines == second.lines else None
+        partner = clue_from(bench, second, complete=True) if first.lines == second.lines and not second.adds else None
         return clue_from(bench, first, complete=False)._replace(partner=partner)
 
     def sure(self) -> Iterator[Clue]:

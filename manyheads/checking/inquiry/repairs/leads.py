@@ -106,7 +106,14 @@ def goes_round(bench: Bench, change: Change, *others: Change) -> bool:
     before, after = bench.watch.values, bench.watch_with(whole.texts, case).values
     emptied = any(isinstance(value, range) and value and not after.get(at, value) for at, value in before.items())
     levelled = change.adds and any(_is_level(after.get(at)) and not _is_level(before.get(at)) for at in site.around())
-    return emptied or levelled or _silences_a_check(bench, whole)
+    unmoved = change.edit.kind == "reshape-moves-nothing" and _in_the_same_order(
+        before.get(site), bench.watch_with(change.texts, case).values.get(site)
+    )
+    return emptied or levelled or unmoved or _silences_a_check(bench, whole)
+
+
+def _in_the_same_order(old: object, new: object) -> bool:
+    return isinstance(old, np.ndarray) and isinstance(new, np.ndarray) and same(old.ravel(), new.ravel())
 
 
 def _gives_the_same(bench: Bench, *changes: Change) -> bool:

@@ -33,8 +33,8 @@ def pairs(bench: Bench, firsts: list[Change]) -> Iterator[tuple[Change, Change]]
                 break
             if second.adds != adds or first.templates.keys() & second.templates.keys():
                 continue
-            if first.orphans_a_variable and second.orphans_a_variable and first.edit.kind == second.edit.kind:
-                continue  # Together they go round the lines that made those variables.
+            if first.adds and second.adds and first.lines == second.lines:
+                continue  # Two additions can undo nearly any one slip between them.
             both = first + second
             mends = passes(case, bench.run(case, both.texts)) and not failing(bench, both)
             if mends and not (goes_round(bench, first, second) or goes_round(bench, second, first)):
