@@ -44,7 +44,6 @@ class Clue(NamedTuple):
     also: Sequence[str] = ()  # the other expressions that need the same change, or what `within` rightly holds
     source: str = ""  # if `code` is a variable, the line that gives it its value
     rival: str = ""  # another line where a change mends everything too
-    elsewhere: bool = False  # whether the slip could be on another line at all, however unlikely that is
     partner: "Clue | None" = None  # a second change to the same line, without which this one does not mend everything
 
     @property
@@ -60,7 +59,6 @@ class Clue(NamedTuple):
         try:
             fields: dict[str, Any] = {k: _text(data[k]) for k in ("kind", "code", "within", "other", "source", "rival")}
             fields |= {key: [_text(item) for item in data[key][:MAX_LINES]] for key in ("lines", "facts", "also")}
-            fields["elsewhere"] = bool(data.get("elsewhere"))
             complete = None if data["complete"] is None else bool(data["complete"])
             partner = cls.from_json({**data["partner"], "partner": None}) if data.get("partner") else None
             return cls(case=int(data["case"]), complete=complete, partner=partner, **fields)

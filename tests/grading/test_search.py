@@ -13,6 +13,7 @@ from manyheads.checking.grids import as_text
 from manyheads.checking.inquiry import investigate
 from manyheads.checking.inquiry.program import MAX_IN_ALL, SLOW, Program
 from manyheads.checking.outcome import run
+from manyheads.checking.rules.located import BY_RESULTS
 from manyheads.checking.rules.words import KINDS
 from manyheads.checking.verdict import judge
 from tests.grading.grading_tools import EXERCISES
@@ -67,10 +68,13 @@ def test_in_a_class_an_answer_that_its_results_explain_is_not_searched(change):
     assert judge(recorded, outcomes, pytest.fail, brief=True).mistake in (None, "softmax-favours-low-scores")
 
 
-def test_a_catalogued_mistake_comes_with_its_line():
+def test_a_catalogued_mistake_gets_a_line_only_for_what_no_result_shows():
     source = "def mse_backward(prediction, target):\n    miss = target - prediction\n    return 2 * miss / miss.size"
     finding = verdict_on("mse_backward", source).finding
-    assert (finding.mistake, finding.details) == ("mse-gradient-reversed", ("Your line: miss = target - prediction",))
+    assert (finding.mistake, finding.details) == ("mse-gradient-reversed", (BY_RESULTS,))
+    source = "def head_scores(q, k):\n    return q @ k.swapaxes(-1, -2) * np.sqrt(q.shape[-1])"
+    finding = verdict_on("head_scores", source).finding
+    assert finding.mistake == "scale-inverted" and finding.details[0].startswith("Your line: return q @")
 
 
 def test_without_source_or_with_stale_source_it_keeps_silent():

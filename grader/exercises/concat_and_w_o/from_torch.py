@@ -62,7 +62,8 @@ mistake(
 mistake(
     "torch-reshaped",
     "from_torch",
-    "The packed matrix is reshaped where it should be transposed. A reshape keeps the numbers in their old order.",
+    "A reshape scrambles the packed matrix, because it keeps the numbers in their old order. "
+    "Cut the three blocks first, and then transpose each.",
     lambda packed, out: (*np.hsplit(packed.reshape(len(out), -1), 3), out.T),
     lambda packed, out: (*packed.T.reshape(3, *out.shape), out.T),
     lambda packed, out: (*packed.reshape(*out.shape, 3).T, out.T),

@@ -27,7 +27,7 @@ def budget_for(practice: Practice) -> int:
     A unit is under a microsecond. A core exercise spends what loading and judging its cases leave of 50 ms.
     """
     if practice.name in CORE:
-        return max(9_000, 24_000 - 3 * len(practice.cases) * len(practice.mistakes))
+        return max(7_500, 23_000 - 3 * len(practice.cases) * len(practice.mistakes))
     if needs(practice.name):
         return 80_000 if practice.name[0].isupper() else 400_000  # A module's run takes ten times its count.
     return 1_200_000

@@ -1,7 +1,6 @@
 """Rules that report a clue, alone or beside a cause that the results show."""
 
 from collections.abc import Callable
-from difflib import SequenceMatcher
 
 from manyheads.adapters import needs
 from manyheads.checking.axes import degenerate
@@ -60,7 +59,7 @@ def placed(rule: Callable[[Trials], Finding | None], vague: bool = False) -> Cal
 
 
 def _with_place(finding: Finding, trials: Trials, vague: bool = False) -> Finding:
-    """The results show the cause, and the search adds the line that it comes from."""
+    """The results show the cause, and the search adds what they cannot show. No line is quoted without its reason."""
     clue = trials.clue if vague or not trials.brief else None
     if not (clue and _is_the_same_cause(clue) and (place := located(trials))):
         return finding
@@ -69,7 +68,7 @@ def _with_place(finding: Finding, trials: Trials, vague: bool = False) -> Findin
     elif vague or (clue.kind in SPELLING and not clue.rival):
         said = (place.message, *place.details) if clue.kind == "wrong-brackets" else place.details
     else:
-        said = place.details[:-1] if _has_one_place(clue) else ()
+        return finding  # The same numbers can often be mended on a right line too.
     shown_by = place.shown_by if vague and (clue.facts or not finding.shown_by) else finding.shown_by
     return finding._replace(details=(*finding.details, *said), shown_by=shown_by)
 
@@ -79,12 +78,6 @@ def _is_the_same_cause(clue: Clue) -> bool:
     if clue.complete is None:
         return clue.kind != "written-for-one-item"
     return clue.complete and not clue.may_make_up and clue.kind != "first-wrong-step"
-
-
-def _has_one_place(clue: Clue) -> bool:
-    """A line is quoted without its reason only if it is the line."""
-    copies = all(SequenceMatcher(None, clue.lines[0], line).ratio() > 0.7 for line in clue.lines)
-    return copies and not (clue.rival or clue.elsewhere)
 
 
 def too_many_results(trials: Trials) -> Finding | None:

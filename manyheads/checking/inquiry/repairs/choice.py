@@ -39,9 +39,7 @@ class Repairs:
         best, *others = sorted(reversed(self._whole) if self._whole[-1].adds else self._whole, key=_doubt)
         rivals = ["; ".join(other.lines) for other in others if not other.adds and _doubt(other) == _doubt(best)]
         clue = clue_from(self._bench, best, complete=True)
-        # What is missing can be put in on any of several lines, and a lambda serves several.
-        elsewhere = best.adds or best.spot.site.is_in_a_lambda or any(not other.adds for other in others)
-        return clue._replace(rival=clue.rival or "".join(rivals), elsewhere=elsewhere)
+        return clue._replace(rival=clue.rival or "".join(rivals))
 
     def both_of_two(self) -> Clue | None:
         """Two changes that mend everything together, the plainer first."""
