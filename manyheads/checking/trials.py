@@ -81,7 +81,7 @@ class Trials:
     practice: Practice
     outcomes: list[Outcome]
     ask: Ask | None = None
-    brief: bool = False  # whether a mistake that the catalogue names may go without its line
+    brief: bool = False  # whether a mistake that the catalogue names may go without a search
 
     @cached_property
     def clue(self) -> Clue | None:

@@ -174,21 +174,27 @@ def of_hides_the_future(hearing: Hearing) -> Advice | None:
         )
         starts = ", ".join(map(str, sorted({int(changed.nonzero()[0]) for changed in tokens})))
         seen = N_("Of tokens 0 to {last}, its changes begin only at: {tokens}.")
-        if hearing.passes("right") and len(Hearing(hearing.test, "no_mask", hearing.x, {}).calls) > len(inputs):
-            cause = N_(
-                "Your test passes a layer as soon as one place in the sentence shows no leak. "
-                "It has to pass only if all of them show none."
-            )
-            return hearing.advice("test-accepts-any-place", cause)
-        if hearing.passes("right") and _counts_sentences(hearing):
-            cause = N_(
-                "Your test tries as many places as x has sentences. It has to try one for each token: "
-                "the tokens are axis 1 of x."
-            )
-            return hearing.advice("test-counts-sentences", cause)
         if hearing.passes("right"):  # or else a false alarm may have ended its loop
-            return hearing.advice("test-skips-a-place", cause, filled(seen, last=len(tokens[0]) - 1, tokens=starts))
+            return _why_it_stops_short(hearing) or hearing.advice(
+                "test-skips-a-place", cause, filled(seen, last=len(tokens[0]) - 1, tokens=starts)
+            )
     return _too_lenient(hearing)
+
+
+def _why_it_stops_short(hearing: Hearing) -> Advice | None:
+    if len(Hearing(hearing.test, "no_mask", hearing.x, {}).calls) > len(hearing.calls):
+        cause = N_(
+            "Your test passes a layer as soon as one place in the sentence shows no leak. "
+            "It has to pass only if all of them show none."
+        )
+        return hearing.advice("test-accepts-any-place", cause)
+    if _counts_sentences(hearing):
+        cause = N_(
+            "Your test tries as many places as x has sentences. It has to try one for each token: "
+            "the tokens are axis 1 of x."
+        )
+        return hearing.advice("test-counts-sentences", cause)
+    return None
 
 
 def _counts_sentences(hearing: Hearing) -> bool:

@@ -11,7 +11,7 @@ from manyheads.checking.inquiry.sites import Site
 
 def origin(at: int, site: Site, progress: Progress, sizes: Mapping[str, int]) -> list[Site]:
     """The site, ready at event `at`, and the statements that lead to it from stages, arguments and right sizes."""
-    events, shared = progress.watch.events, _shared(progress)
+    events, right = progress.watch.events, progress.reached - _shared(progress)
     found, todo, last = set(), [(at, site)], site
     while todo:
         end, site = todo.pop()
@@ -20,18 +20,18 @@ def origin(at: int, site: Site, progress: Progress, sizes: Mapping[str, int]) ->
         while site is not last and end + 1 < len(events) and _is_in_the_target(events[end + 1][0], site):
             end += 1
             inside.add(events[end][0])
-        for i in sorted(_doubtful(end, inside, progress, shared)):
+        for i in sorted(_doubtful(end, inside, progress, right)):
             name, value = events[i][0].code, events[i][1]
             if not (type(value) is int and sizes.get(name) == value):
                 todo += [(j, s) for j, s in writers(name, events[:i]) if s not in found]
     return sorted(found, key=lambda site: site.number)
 
 
-def _doubtful(end: int, inside: set[Site], progress: Progress, shared: set[int | None]) -> set[int]:
+def _doubtful(end: int, inside: set[Site], progress: Progress, right: set[int]) -> set[int]:
     """The first and the last event of each variable that holds no stage of its own."""
     events, matches = progress.watch.events, progress.matches
     reads = [i for i in range(end + 1) if events[i][0] in inside and isinstance(events[i][0].node, ast.Name)]
-    doubtful = [i for i in reads if matches[i] not in progress.reached - shared]
+    doubtful = [i for i in reads if matches[i] not in right]
     return {i for order in (doubtful, doubtful[::-1]) for i in {events[i][0]: i for i in order}.values()}
 
 

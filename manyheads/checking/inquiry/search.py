@@ -14,7 +14,7 @@ from manyheads.checking.inquiry.program import Program
 from manyheads.checking.inquiry.repairs.choice import Repairs
 from manyheads.checking.trials import Clue, Trials, is_right
 
-PLACING = 300_000  # the budget where the catalogue has the cause, and only the line is wanted
+PLACING = 300_000  # the budget where the catalogue has the cause, and only what no result shows is wanted
 
 
 def investigate(

@@ -9,7 +9,7 @@ from itertools import combinations, permutations
 import numpy as np
 
 from manyheads.checking.axes import PAIRS
-from manyheads.checking.inquiry.edits.spot import Edit, Spot, operands
+from manyheads.checking.inquiry.edits.spot import Edit, Spot, as_template, operands
 from manyheads.checking.inquiry.sites import Site, literal
 
 REDUCTIONS = ("sum", "mean", "max", "min", "amax", "amin", "argmax", "argmin", "var", "std", "norm", "any", "all")
@@ -208,7 +208,7 @@ def other_extent(spot: Spot) -> Iterator[Edit]:
         yield from (Edit("first-entry-only", whole) for whole in wholes)
     elif isinstance(node, ast.Subscript) and isinstance(first := node.value, ast.Subscript):
         both = f"{ast.unparse(first.value)}[..., {ast.unparse(first.slice)}, {ast.unparse(node.slice)}]"
-        yield Edit("index-on-wrong-axis", both.replace("{", "{{").replace("}", "}}"))
+        yield Edit("index-on-wrong-axis", as_template(both))
     elif spot.is_array and spot.value.ndim == 2 and spot.value.dtype == bool and spot.is_whole:
         if isinstance(spot.site.parent, ast.Return):
             return  # A mask that was made too large is at fault where it was made.

@@ -10,7 +10,6 @@ import numpy as np
 
 from manyheads.checking.inquiry.edits.spot import Edit, Spot, written
 from manyheads.checking.inquiry.sites import Site, literal
-from manyheads.checking.trials import may_make_up
 
 # These keep all of the learner's steps and values, and add none.
 REARRANGING = (
@@ -55,11 +54,6 @@ class Change:
     def adds(self) -> bool:
         """Whether it wraps the learner's expression in something, which can make up for a slip without touching it."""
         return "{it}" in self.edit.template and self.edit.kind.startswith(ADDING)
-
-    @property
-    def makes_up(self) -> bool:
-        """Whether it could give a right value from any wrong one, or undo a slip that was made earlier."""
-        return may_make_up(self.edit.kind, self.edit.other) or self.edit.kind == "computed-afresh"
 
     @property
     def brings_in_a_size(self) -> bool:

@@ -7,8 +7,8 @@ from itertools import combinations, permutations
 import numpy as np
 
 from manyheads.checking.inquiry.edits.axes import AXES, step_calls
-from manyheads.checking.inquiry.edits.spot import Edit, Spot, operands
-from manyheads.checking.inquiry.edits.values import as_template, is_number, targets
+from manyheads.checking.inquiry.edits.spot import Edit, Spot, as_template, operands
+from manyheads.checking.inquiry.edits.values import is_number, targets
 from manyheads.checking.inquiry.sites import literal
 from manyheads.checking.practice import lesson_of
 

@@ -119,6 +119,10 @@ def operands(site: Site) -> list[ast.expr]:
     return [site.node] if site.is_index else []
 
 
+def as_template(code: str) -> str:
+    return "(" + code.replace("{", "{{").replace("}", "}}") + ")"
+
+
 def written(site: Site, templates: Mapping[Site, str]) -> str:
     """The site's template, filled in with its own code. Sites inside it that have a template are changed too."""
     source, template = site.source, templates[site]

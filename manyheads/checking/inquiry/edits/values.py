@@ -9,7 +9,7 @@ from itertools import combinations, permutations
 import numpy as np
 
 from manyheads.checking.inquiry.edits.axes import is_axis
-from manyheads.checking.inquiry.edits.spot import Edit, Spot
+from manyheads.checking.inquiry.edits.spot import Edit, Spot, as_template
 from manyheads.checking.inquiry.sites import assigned, literal
 from manyheads.checking.practice import without_mistakes
 
@@ -23,10 +23,6 @@ def _is_one_more(spot: Spot) -> bool:
     parent = spot.site.parent
     last = isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Add | ast.Sub) and parent.right is spot.node
     return last and literal(spot.node) == 1
-
-
-def as_template(code: str) -> str:
-    return "(" + code.replace("{", "{{").replace("}", "}}") + ")"
 
 
 def unpacking(spot: Spot) -> Iterator[Edit]:

@@ -10,10 +10,10 @@ from manyheads.checking.axes import degenerate
 from manyheads.checking.compare import passes, same, same_traces, trace, well_formed
 from manyheads.checking.inquiry.bench import Bench, right_results
 from manyheads.checking.inquiry.edits.change import Change
-from manyheads.checking.inquiry.progress import Progress
 from manyheads.checking.inquiry.sites import Site
 from manyheads.checking.outcome import Outcome
 from manyheads.checking.practice import Case, KnownMistake
+from manyheads.checking.trials import may_make_up
 
 # These can give a value that the reference has too, without mending anything.
 LUCKY = ("missing-axis", "extra-axis", "axes-in-wrong-order", "unpacked-in-wrong-order", "wrong-sign")
@@ -177,21 +177,21 @@ def leaves_a_known_mistake(bench: Bench, lead: Lead, step: list[Site]) -> bool:
 def _is_lucky(change: Change) -> bool:
     """Without one of its steps, nearly any answer shows an earlier stage, or is the mistake that forgets that step."""
     drops = change.edit.kind == "extra-step" and not change.drops_a_trifle
-    return drops or change.makes_up or change.edit.kind in LUCKY
+    return drops or may_make_up(change.edit.kind, change.edit.other) or change.edit.kind in LUCKY
 
 
-def _without_loss(bench: Bench, change: Change) -> Progress | None:
-    """The changed run on the probe, unless a stage or a right case is lost, an array levelled, or a step undone."""
+def _without_loss(bench: Bench, change: Change) -> bool:
+    """Whether no stage or right case is lost, no array levelled, and no step undone."""
     before, after = bench.progress, bench.progress_with(change.texts, bench.probe.case)
     if not before.reached - before.inside(change.texts) <= after.reached:
-        return None
+        return False
     if any(_is_level(new) and not _is_level(before.watch.values.get(s, new)) for s, new in after.watch.values.items()):
-        return None
+        return False
     if change.adds and after.matches_at(change.spot.site) & set(before.matches):
-        return None
+        return False
     passed = [trial.case for trial in bench.trials.all if trial not in bench.trials.failed]
     right = [case for case in passed if not degenerate(bench.practice, case)]
-    return after if all(passes(case, bench.run(case, change.texts)) for case in right[:CASES_COMPARED]) else None
+    return all(passes(case, bench.run(case, change.texts)) for case in right[:CASES_COMPARED])
 
 
 def _is_level(value: object) -> bool:
