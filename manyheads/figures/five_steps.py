@@ -91,16 +91,11 @@ def _view(steps: Steps, token: int, head: int) -> list[Step]:
     shares = [f"{w:.2f} × [{' '.join(map(_number, v))}]" for w, v in zip(weights, values, strict=True)]
     blank = [Cell("")] * len(query)
     return [
+        Step(_("Input"), _("A row of x for each token."), [tokens, table("x", steps.x, plain, token)]),
         Step(
-            _("Input"),
-            _("A row of x for each token.\nA model learns the matrices."),
-            [
-                tokens,
-                table("x", steps.x, plain, token),
-                table("W_Q", w_q, by_head),
-                table("W_K", w_k, by_head),
-                table("W_V", w_v, by_head),
-            ],
+            _("Matrices"),
+            _("A model learns them. Each has\na row for each column of x."),
+            [table("W_Q", w_q, by_head), table("W_K", w_k, by_head), table("W_V", w_v, by_head)],
         ),
         Step(
             _("1. Project"),

@@ -59,8 +59,8 @@ def test_each_token_and_head_shows_its_own_numbers(page):
     for token, head in np.ndindex(3, 2):
         picture.get_by_role("button", name=toy.THREE_TOKENS[token]).click()
         picture.get_by_role("button", name=f"head {head}").click()
-        assert numbers(picture, 3) == pytest.approx(steps.joined[token, 2 * head : 2 * head + 2], abs=0.005)
-        assert numbers(picture, 5) == pytest.approx(steps.output[token], abs=0.005)
+        assert numbers(picture, 4) == pytest.approx(steps.joined[token, 2 * head : 2 * head + 2], abs=0.005)
+        assert numbers(picture, 6) == pytest.approx(steps.output[token], abs=0.005)
 
 
 def test_the_five_steps_work_by_keyboard(page):
@@ -70,7 +70,7 @@ def test_the_five_steps_work_by_keyboard(page):
         tab_to(page, picture.get_by_role("button", name=name))
         page.keyboard.press(key)
     assert picture.get_by_role("button", pressed=True).all_inner_texts() == ["吃 eat", "head 0"]
-    assert numbers(picture, 3) == pytest.approx(toy.recorded_steps().joined[1, :2], abs=0.005)
+    assert numbers(picture, 4) == pytest.approx(toy.recorded_steps().joined[1, :2], abs=0.005)
 
 
 @pytest.mark.parametrize("kind", ["steps", "heads"])
