@@ -115,5 +115,7 @@ def ablations(losses: Mapping[str, Sequence[float]]) -> tuple[Figure, str]:
     ax.set_yticks(range(len(losses)), list(losses))
     ax.hlines(np.arange(len(losses) - 1) + 0.5, 0, 1, color=FAINT, lw=0.8, transform=ax.get_yaxis_transform())
     ax.tick_params(axis="y", length=0)
-    ax.set(xlim=(0, None), ylim=(len(losses) - 0.5, -0.5), xlabel=_("loss on the second half (a dot for each sequence)"))
+    ax.set(
+        xlim=(0, None), ylim=(len(losses) - 0.5, -0.5), xlabel=_("loss on the second half (a dot for each sequence)")
+    )
     return figure, _("Dots show the loss on each repeated sequence, for: {names}.").format(names="; ".join(losses))

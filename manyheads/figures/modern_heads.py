@@ -87,7 +87,10 @@ def cache_bars(built: Mapping[str, int], plain: Mapping[str, int]) -> tuple[Figu
     figure = Figure(figsize=(7.6, 0.7 * len(built) + 0.9))
     ax = figure.subplots()
     rows = np.arange(len(built))
-    series = [(plain, -0.19, FAINT, _("if every head cached its own keys and values")), (built, 0.19, INK, _("as built"))]
+    series = [
+        (plain, -0.19, FAINT, _("if every head cached its own keys and values")),
+        (built, 0.19, INK, _("as built")),
+    ]
     for sizes, shift, colour, label in series:
         kib = require_shape(np.array([sizes[name] for name in built]), 1, "(models,)") / 1024
         bars = ax.barh(rows + shift, kib, height=0.36, color=colour, label=label)

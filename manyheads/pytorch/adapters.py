@@ -18,6 +18,7 @@ from manyheads.pytorch.suspects import Suspect
 
 Function = Callable[..., Any]
 Array = np.ndarray
+NEARLY_ALL = 1 - 1e-12  # stands for a rate of 1. It drops everything too, and an answer may divide by 1 - p.
 
 
 def _tensor(value: Any) -> Any:
@@ -68,21 +69,21 @@ PYTORCHS = tuple(f"attention.{name}" for name in ("in_proj_weight", "in_proj_bia
 
 def _self_attention(answer: Function, x: Array, *args: Any) -> Any:
     weights, (num_heads, dropout, training), masks = list(args[:4]), args[4:7], args[7:]
-    module = _module(OURS, answer, x, weights, training, num_heads, dropout)
+    module = _module(OURS, answer, x, weights, training, num_heads, min(dropout, NEARLY_ALL))
     state = torch.get_rng_state()
     results = module(_tensor(x), *(_tensor(mask) for mask in masks if mask is not None))
     arrays = _arrays(results, _not_a_tensor)
     if isinstance(arrays, tuple) and [type(part) for part in arrays] == [Array, Array]:
         if training or not torch.equal(state, torch.get_rng_state()):
             _try_dropout(OURS, answer, x, weights)
-        elif not (dropout or masks):
+        if training == bool(dropout) and not masks:
             properties.can_learn(module, _tensor(x), results[0])
     return arrays
 
 
 def _encoder(answer: Function, x: Array, *args: Any) -> Any:
     *weights, num_heads, dropout, training = args
-    module = _module(PYTORCHS, answer, x, weights, training, num_heads, dropout)
+    module = _module(PYTORCHS, answer, x, weights, training, num_heads, min(dropout, NEARLY_ALL))
     state = torch.get_rng_state()
     output = _function(module, x)
     if isinstance(output, Array) and (training or not torch.equal(state, torch.get_rng_state())):

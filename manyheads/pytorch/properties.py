@@ -100,6 +100,12 @@ def _rate_or_scale(ratios: Tensor) -> Advice | None:
             "Does the mode stand where the rate belongs? As a rate, True counts as 1."
         )
         return Advice("dropout-drops-everything", cause)
+    if len(kept) < ratios.numel() and _drops_in_blocks(ratios == 0):
+        cause = N_(
+            "Dropout drops whole rows or maps at once, or the same places in each. "
+            "Every number needs a draw of its own, as nn.Dropout gives it."
+        )
+        return Advice("dropout-in-blocks", cause)
     scale, share = kept[0].item(), 1 - len(kept) / ratios.numel()
     as_many = abs(share - RATE) < CHANCE
     if not torch.allclose(kept, kept[0], rtol=1e-4):
@@ -117,3 +123,7 @@ def _rate_or_scale(ratios: Tensor) -> Advice | None:
     rate = next((rate for rate in (implied, 1 - RATE) if abs(rate - share) < CHANCE), share)
     seen = N_("Tried with dropout={given}, it drops a share of {rate}.")
     return Advice(*ANOTHER_RATE, filled(seen, given=RATE, rate=f"{rate:.2g}"), TELLING_RATES.get(rate, ""))
+
+
+def _drops_in_blocks(dropped: Tensor) -> bool:
+    return any(torch.equal(dropped.any(axis), dropped.all(axis)) for axis, n in enumerate(dropped.shape) if n > 1)

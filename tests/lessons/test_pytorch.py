@@ -57,6 +57,7 @@ COMPARISON = "torch.allclose(layer(changed)[:, :token], before[:, :token], atol=
 CHANGE = "changed[:, token] = torch.randn_like(x[:, token])"
 TWICE = "torch.allclose(layer(x), layer(x))"
 DROPPED = "self.drop(torch_weights(queries, keys, mask))"
+BY_HAND = "{0} * (torch.rand_like({0}) >= {1}) * (1 / (1 - {1})) if self.training else {0}"
 RETURNED = "self.out(joined), weights"
 
 
@@ -94,6 +95,12 @@ RETURNED = "self.out(joined), weights"
         ("MendedDecoder", "attn_mask=self.past[:n, :n]", "is_causal=True"),
         ("SelfAttention", RETURNED, f"{RETURNED}.detach()"),
         ("SelfAttention", DROPPED, "(w := torch_weights(queries, keys, mask)) * self.drop(torch.ones_like(w))"),
+        ("SelfAttention", DROPPED, BY_HAND.format("torch_weights(queries, keys, mask)", "self.drop.p")),
+        (
+            "MendedEncoder",
+            "F.dropout(output, self.dropout, training=self.training)",
+            BY_HAND.format("output", "self.dropout"),
+        ),
         ("MendedEncoder", "self.dropout, training=self.training", "self.dropout * self.training"),
         ("repeats_itself", TWICE, "torch.allclose(*layer(torch.cat([x, x])).chunk(2))"),
         ("repeats_itself", "layer.eval()", "layer(x); layer = __import__('copy').deepcopy(layer).eval()"),
@@ -127,6 +134,8 @@ def test_another_right_answer_passes(solved, name, old, new):
         ("SelfAttention", "self.drop(", "(", "dropout-never-acts"),
         ("SelfAttention", "keys, mask", "keys", "mask-not-passed-on"),
         ("SelfAttention", "nn.Dropout(dropout)", "nn.Dropout()", "dropout-at-another-rate"),
+        ("SelfAttention", "nn.Dropout(dropout)", "nn.Dropout2d(dropout)", "dropout-in-blocks"),
+        ("SelfAttention", "nn.Dropout(dropout)", "nn.Dropout(dropout, inplace=True)", "overwrites-what-autograd-needs"),
         ("repeats_itself", "torch.allclose(layer(x), layer(x))", "layer(x) == layer(x)", "test-returns-a-tensor"),
         ("MendedEncoder", "self.training", "self.train", "train-as-flag"),
         ("SelfAttention", "self.out", "self.w_o", "wrong-form"),

@@ -78,13 +78,6 @@ mistake(
     lambda right, x, *args: np.broadcast_to(args[3], x.shape) if all(args[-2:]) else right(x, *args),
 )
 mistake(
-    "dropout-divides-by-zero",
-    "module_dropout",
-    "With dropout=1 every number is dropped, and the result is NaN where it should be 0. A division by 1 - dropout "
-    "does that. PyTorch's own dropout allows for this rate.",
-    lambda right, values, rate, training: values * np.nan if training and rate == 1 else right(values, rate, training),
-)
-mistake(
     "encoder-modes-swapped",
     "MendedEncoder",
     "Dropout acts in eval() and stops in training. It should be the other way round.",
