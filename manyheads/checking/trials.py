@@ -41,17 +41,13 @@ class Clue(NamedTuple):
     other: str = ""
     facts: Sequence[str] = ()
     complete: bool | None = None  # whether mending it was seen to mend everything. None: that was not tried.
-    also: Sequence[str] = ()  # the other expressions that need the same change, or what `within` rightly holds
+    also: Sequence[str] = ()  # the other expressions that need the same change
     source: str = ""  # if `code` is a variable, the line that gives it its value
     rival: str = ""  # another line where a change mends everything too
-    partner: "Clue | None" = None  # a second change to the same line, without which this one does not mend everything
 
     @property
     def may_make_up(self) -> bool:
         return may_make_up(self.kind, self.other)
-
-    def to_json(self) -> dict[str, Any]:
-        return self._asdict() | {"partner": self.partner and self.partner.to_json()}
 
     @classmethod
     def from_json(cls, data: Any) -> "Clue | None":
@@ -60,8 +56,7 @@ class Clue(NamedTuple):
             fields: dict[str, Any] = {k: _text(data[k]) for k in ("kind", "code", "within", "other", "source", "rival")}
             fields |= {key: [_text(item) for item in data[key][:MAX_LINES]] for key in ("lines", "facts", "also")}
             complete = None if data["complete"] is None else bool(data["complete"])
-            partner = cls.from_json({**data["partner"], "partner": None}) if data.get("partner") else None
-            return cls(case=int(data["case"]), complete=complete, partner=partner, **fields)
+            return cls(case=int(data["case"]), complete=complete, **fields)
         except (KeyError, TypeError, ValueError, OverflowError):
             return None
 

@@ -178,7 +178,8 @@ def stand_in(name: str, reference: Function) -> Function | None:
         masks = [] if mask is None else [mask.numpy()] if mask.dtype == torch.bool else [None, mask.detach().numpy()]
         # Less itself this adds 0. It lets a gradient through to q and k, though not the true one.
         link = q.sum(-1).unsqueeze(-1) * k.sum(-1).unsqueeze(-2)
-        return torch.tensor(reference(q.detach().numpy(), k.detach().numpy(), *masks)).to(q) + (link - link.detach())
+        right = torch.tensor(reference(q.detach().numpy(), k.detach().numpy(), *masks)).to(q)
+        return torch.softmax(right.log() + (link - link.detach()), dim=-1)  # Its gradient needs its result unchanged.
 
     stand_ins: dict[str, Function] = {"torch_split": split, "torch_weights": weights}
     return stand_ins.get(name)

@@ -101,7 +101,7 @@ def _too_lenient(hearing: Hearing) -> Advice | None:
 def _compares_with_x(hearing: Hearing) -> Advice | None:
     if hearing.passes("sees_itself") or not hearing.passes("changes_nothing"):
         return None
-    cause = N_("Your test compares an output with the input x. It has to compare two outputs with each other.")
+    cause = N_("Your test compares an output with what went into the layer. Compare two outputs, made from x.")
     return hearing.advice("test-compares-with-input", cause)
 
 

@@ -74,7 +74,7 @@ def test_a_catalogued_mistake_gets_a_line_only_for_what_no_result_shows():
     assert (finding.mistake, finding.details) == ("mse-gradient-reversed", (BY_RESULTS,))
     source = "def head_scores(q, k):\n    return q @ k.swapaxes(-1, -2) * np.sqrt(q.shape[-1])"
     finding = verdict_on("head_scores", source).finding
-    assert finding.mistake == "scale-inverted" and finding.details[0].startswith("Your line: return q @")
+    assert finding.mistake == "scale-inverted" and finding.details[1].startswith("Your line: return q @")
 
 
 def test_without_source_or_with_stale_source_it_keeps_silent():
@@ -205,8 +205,8 @@ def test_a_changed_run_is_stopped_when_its_calls_are_slow(monkeypatch, rewritten
     monkeypatch.setattr("manyheads.checking.inquiry.program.time", clock)
     source = "def mse_backward(prediction, target):\n    while True:\n        work(1)"
     program = Program(defined("mse_backward", source, work=calls.append), closed=())
-    run = program.rewritten(program.sources[0].tree) if rewritten else lambda args: program.run(args, {})
-    assert run((0, 0)).kind == "raised" and program.timed_out and len(calls) <= 12
+    function = program.rewritten(program.sources[0].tree) if rewritten else None
+    assert program.run((0, 0), {}, function=function).kind == "raised" and program.timed_out and len(calls) <= 12
 
 
 def test_no_change_makes_a_list_hold_itself():

@@ -35,12 +35,11 @@ def test_one_of_two_mistakes_is_named_and_more_is_said_to_be_wrong(source, mista
     assert verdict.mistake == mistake and NOT_ALL in as_text(verdict)
 
 
-def test_two_changes_to_one_line_are_given_together():
+def test_a_formula_that_two_changes_rewrite_is_named_as_a_whole():
     """The first alone would ask for `n * 2`."""
     source = "def cache_bytes(n, layers, g, d_k, d_v, size):\n    return n**2 * layers * g * (d_k + d_v)"
-    text = as_text(verdict_on("cache_bytes", source))
-    assert "needs `*` instead" in text and "`2` stands where `bytes_per_number` belongs" in text
-    assert "With both put right" in text and NOT_ALL not in text and text.count("Your line") == 1
+    verdict = verdict_on("cache_bytes", source)
+    assert verdict.mistake == "wrong-expression" and "It is `n**2`." in as_text(verdict)
 
 
 def test_a_result_in_anothers_place_is_named_whatever_else_is_wrong():
@@ -59,7 +58,7 @@ ONE = {
     if mask is not None:
         scores = np.where(mask, scores, scores.min() - 0.37 * scores.std())
     return softmax(scores) @ v, softmax(scores)""",
-        "mask is not None",
+        "`mask is not None`",
     ),
     "an array is levelled": (
         """def softmax(x):

@@ -100,7 +100,7 @@ mistake(
 mistake(
     "cost-misses-a-product",
     "attention_cost",
-    "multiply_adds leaves out a product. "
+    "multiply_adds is short by the whole cost of a product. "
     "There are three stages: the projections, the scores, and the blend of the values.",
     changed(multiply_adds=lambda right, n, d, h: right - n * n * d),
     changed(multiply_adds=lambda right, n, d, h: 3 * n * d * d),

@@ -127,11 +127,11 @@ class Bench:
     def _enter(self, case: Case) -> None:
         self.program.namespace.update(_size_=self.sizes_of(case), _due_=case.expected)
 
-    def run(self, case: Case, texts: Mapping[int, str]) -> Outcome:
+    def run(self, case: Case, texts: Mapping[int, str], function: object = None) -> Outcome:
         known = case is self.probe.case and self.watch.outcome.kind != "raised"  # how many steps it takes
         steps = min(1000 + 20 * len(self.watch.events), MAX_STEPS) if known else MAX_STEPS
         self._enter(case)
-        outcome = unpacked(case, self.program.run(case.args, texts, steps))
+        outcome = unpacked(case, self.program.run(case.args, texts, steps, function))
         self.charge()
         return outcome
 

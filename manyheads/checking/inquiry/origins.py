@@ -50,15 +50,20 @@ def _is_in_the_target(part: Site, value: Site) -> bool:
 
 
 def lines_of(step: list[Site]) -> list[str]:
-    """Without one that only takes a shape apart."""
-    return list(dict.fromkeys(site.line for site in step if getattr(site.node, "attr", "") != "shape"))
+    """With the loops and conditions that they stand under, and without one that only takes a shape apart."""
+    lines = {}
+    for site in (site for site in step if getattr(site.node, "attr", "") != "shape"):
+        blocks = [node for node in ast.walk(site.source.tree) if isinstance(node, ast.For | ast.While | ast.If)]
+        for statement in [*(block for block in blocks if site.statement in ast.walk(block)), site.statement]:
+            lines[statement] = site.source.shown(statement)
+    return list(dict.fromkeys(lines.values()))
 
 
 def writers(name: str, events: list[tuple[Site, Any]]) -> Iterator[tuple[int, Site]]:
-    """The assignments and appends that made a variable what it is, last first."""
+    """The assignments that made a variable what it is, and the calls that may have changed it, last first."""
     for at in range(len(events) - 1, -1, -1):
         site, statement = events[at][0], events[at][0].statement
-        if site.called in ("append", "extend", "insert") and site.is_method and site.inner[0].code == name:
+        if isinstance(site.parent, ast.Expr) and site.called != "print" and name in [p.code for p in site.inner[:1]]:
             yield at, site
         elif isinstance(statement, ast.Assign | ast.AugAssign) and statement.value is site.node:
             targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]

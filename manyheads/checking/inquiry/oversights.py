@@ -1,7 +1,7 @@
 """Faults that can be read off the code and one run, where no small change mends them."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 
 import numpy as np
@@ -29,13 +29,12 @@ def faults(bench: Bench) -> Iterator[Clue]:
     """Lines that are wrong whatever else is."""
     for look in (
         _refuses,
-        _in_the_text,
+        lambda bench: in_the_text(bench.watch.scopes, bench.case),
         _left_over,
+        overwritten,
         _only_the_last_pass,
         _kept,
-        overwritten,
-        _cut_off,
-        _rounded,
+        *(_cut_off, _rounded) * all(due.dtype.kind == "f" for due in bench.probe.case.expected or ()),
         _zero_times_infinity,
         _spent,
         _forgotten,
@@ -69,14 +68,14 @@ def lets_through(program: Program, trials: Trials) -> Iterator[Clue]:
         yield Clue("check-misjudges", at, [site.line], site.code, other=str(value))
 
 
-def _in_the_text(bench: Bench) -> Iterator[Clue]:
-    for site in bench.watch.scopes:
+def in_the_text(sites: Iterable[Site], case: int) -> Iterator[Clue]:
+    for site in sites:
         if isinstance(site.parent, ast.Return):
             loops = [node for node in ast.walk(site.source.tree) if isinstance(node, ast.For)]
             if any(site.statement in loop.body for loop in loops):
-                yield Clue("returns-inside-loop", bench.case, [site.line])
+                yield Clue("returns-inside-loop", case, [site.line])
         if isinstance(getattr(site.node, "op", None), ast.BitXor) and literal(operands(site)[1]) in (2, 3, 4, 5, 0.5):
-            yield Clue("xor-as-power", bench.case, [site.line], site.code)
+            yield Clue("xor-as-power", case, [site.line], site.code)
 
 
 def _left_over(bench: Bench) -> Iterator[Clue]:
@@ -145,8 +144,10 @@ def _cut_off(bench: Bench) -> Iterator[Clue]:
 
 
 def _rounded(bench: Bench) -> Iterator[Clue]:
-    """No exercise rounds."""
+    """No exercise rounds, but to make a position."""
     for site, value in bench.watch.values.items():
+        if any(outer.is_index or outer.called in ("int", "astype") for outer in site.around()):
+            continue
         given = bench.watch.values.get(site.inner[0]) if site.called in ("round", "around") and site.inner else value
         if given is not value and not np.allclose(np.asarray(given), value, rtol=0, atol=TOLERANCE, equal_nan=True):
             yield Clue("extra-step", bench.case, [site.line], site.code, other=site.called)

@@ -56,9 +56,15 @@ class Program:
         self._copies: dict[FunctionType, FunctionType] = {}
         self._texts: Mapping[int, str] = {}
         self.function = self._copy(function)
-        subclass = isinstance(answer, type) and type(answer.__name__, (answer,), {"forward": self.function})
-        self._runnable = adapt(subclass or self.function)
+        self._answer, self._adapt = answer, adapt
+        self._runnable = self._on_cases(self.function)
         self._tops = {copy.__code__ for copy in self._copies.values()}
+
+    def _on_cases(self, function: FunctionType) -> Any:
+        answer = self._answer
+        return self._adapt(
+            type(answer.__name__, (answer,), {"forward": function}) if isinstance(answer, type) else function
+        )
 
     def _copy(self, function: FunctionType) -> FunctionType:
         source = Source(function.__code__)
@@ -82,18 +88,20 @@ class Program:
                     self.namespace[name] = self._copies.get(helper) or self._copy(helper)
         return copy
 
-    def run(self, args: tuple[Any, ...], texts: Mapping[int, str], steps: int = MAX_STEPS) -> Outcome:
+    def run(
+        self, args: tuple[Any, ...], texts: Mapping[int, str], steps: int = MAX_STEPS, function: Any = None
+    ) -> Outcome:
         """With the code of some sites, by number, replaced."""
         self._texts = texts
-        return self._run(args, texts, self._count, steps=steps)
+        return self._run(args, texts, self._count, function, steps)
 
-    def rewritten(self, tree: ast.FunctionDef) -> Callable[[tuple[Any, ...]], Outcome]:
-        """What runs the function with other statements. It has no sites, so its passes are counted."""
+    def rewritten(self, tree: ast.FunctionDef) -> Any:
+        """The function with other statements, for `run`. It has no sites, so its passes are counted."""
         module = ast.parse(ast.unparse(tree))
         for loop in [node for node in ast.walk(module) if isinstance(node, ast.For | ast.While)]:
             loop.body[:0] = ast.parse("_see_(-1, None)").body
         function = FunctionType(_code_of(tree.name, module), self.namespace, None, self.function.__defaults__)
-        return lambda args: self._run(args, (), self._count, function)
+        return self._on_cases(function)
 
     def swapped(self, args: tuple[Any, ...], at: int, value: np.ndarray) -> Outcome:
         """With the value of one event replaced, by its place in `Watch.events`."""

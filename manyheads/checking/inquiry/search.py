@@ -29,7 +29,7 @@ def investigate(
             clue = _search(name, function, earlier or {})
     except Exception:
         return None  # Any code at all is read and run here. Whatever that trips over must not cost the verdict.
-    return clue.to_json() if clue else None
+    return clue._asdict() if clue else None
 
 
 def _search(name: str, function: Any, earlier: Mapping[str, Any]) -> Clue | None:
@@ -37,7 +37,8 @@ def _search(name: str, function: Any, earlier: Mapping[str, Any]) -> Clue | None
     answer = function.__globals__[name] if adapters.needs(name) else function  # what the adapter was given
     program = Program(answer, exercises, partial(adapters.adapt, name))
     if all(case.expected and case.expected[0].dtype == bool and case.expected[0].ndim == 0 for case in recorded.cases):
-        return next(traps.idle_comparisons(program), None)  # With one bit for an answer, too many changes pass by luck.
+        # With one bit for an answer, too many changes pass by luck.
+        return next(chain(traps.idle_comparisons(program), oversights.in_the_text(program.sites, 0)), None)
     trials = Trials(recorded, [outcome.attempt(function, case.args) for case in recorded.cases])
     if all(trial.case.expected is None for trial in trials.failed):
         return next(oversights.lets_through(program, trials), None)

@@ -2,7 +2,7 @@
 
 import ast
 import linecache
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -26,8 +26,10 @@ class Source:
 
     @cached_property
     def read(self) -> set[str]:
-        """The names and attributes whose values are used."""
-        used = [node for node in ast.walk(self.tree) if isinstance(getattr(node, "ctx", None), ast.Load)]
+        """The names and attributes whose values are used. To append to a list is not to use it."""
+        nodes = list(ast.walk(self.tree))
+        filled = {node.value for node in nodes if isinstance(node, ast.Attribute) and node.attr == "append"}
+        used = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Load) and node not in filled]
         return {getattr(node, "id", None) or getattr(node, "attr", "") for node in used}
 
     @cached_property
@@ -50,6 +52,15 @@ class Source:
     def left_over(self, line: int) -> set[str]:
         """The variables that only a loop above this line sets."""
         return {name for end, names in self._loops_own if end < line for name in names}
+
+    def edited(self, texts: Mapping[ast.expr, str]) -> ast.FunctionDef:
+        """A new tree, with other code for some expressions. That of one inside another is part of the outer one's."""
+        data, limit = self.data, len(self.data)
+        for node in sorted(texts, key=lambda node: (-self.span(node)[1], self.span(node)[0])):
+            start, end = self.span(node)
+            if end <= limit:
+                data, limit = data[:start] + f"({texts[node]})".encode() + data[end:], start
+        return next(node for node in ast.walk(ast.parse(data)) if isinstance(node, ast.FunctionDef))
 
     def span(self, node: ast.expr | ast.stmt) -> tuple[int, int]:
         end = self.starts[node.end_lineno or node.lineno] + (node.end_col_offset or 0)

@@ -13,9 +13,8 @@ import numpy as np
 
 from manyheads.checking.compare import differs, same, same_numbers, well_formed
 from manyheads.checking.inquiry.bench import Bench, right_results
-from manyheads.checking.inquiry.edits.axes import REDUCTIONS
 from manyheads.checking.inquiry.origins import lines_of, origin
-from manyheads.checking.inquiry.progress import Progress, find, numeric
+from manyheads.checking.inquiry.progress import find, numeric
 from manyheads.checking.inquiry.sites import Site
 from manyheads.checking.practice import Stage
 from manyheads.checking.trials import MAX_LINES, Clue
@@ -38,21 +37,16 @@ def first_wrong_step(bench: Bench) -> tuple[Clue | None, list[Site]]:
         if right >= bench.right_already and (later or mends) and not _any_value_would_do(bench, at, stage, right):
             step = origin(at, site, progress, bench.sizes_of(probe.case))
             lines = lines_of(step)
+            lines *= len(lines) <= MAX_LINES  # Some of them would draw the eye from the others.
             # Nothing is learnt from "the only step is the wrong one".
-            first = not progress.reached & {*progress.matches[:at]}
-            useless = (
-                len(lines) > MAX_LINES or site.is_in_a_lambda or (first and site.statement is events[-1][0].statement)
-            )
-            if (
-                useless
-                or not _is_meant_as(site, value, stage.value, mends)
-                or not (later or _mends_again(bench, site, i))
-            ):
-                return None, step
+            first, last = not progress.reached & {*progress.matches[:at]}, site.statement is events[-1][0].statement
+            useless = site.is_in_a_lambda or (first and last) or not (lines or (complete and not last))
+            # On another route, a value can lead to a later stage without being meant as this one.
             facts = next(_relations(value, stage.value), [])
-            last, holds = _last_right(at, step, progress)
-            clue = Clue("first-wrong-step", bench.case, lines, site.code, last, stage.description, facts, complete)
-            return clue._replace(also=[holds]), step
+            on_the_route = (bool(facts) or progress.reached >= set(range(i))) and not isinstance(site.node, ast.Name)
+            if useless or not ((mends or on_the_route) and _is_meant_as(bench, site, i, mends)):
+                return None, step
+            return Clue("first-wrong-step", bench.case, lines, site.code, "", stage.description, facts, complete), step
     return None, []
 
 
@@ -71,29 +65,23 @@ def _suspects(bench: Bench) -> Iterator[tuple[int, int]]:
             yield from ((at, i) for i, stage in missing if stage.value.size == value.size or not named)
 
 
-def _is_meant_as(site: Site, value: np.ndarray, due: np.ndarray, mends: bool) -> bool:
-    """A value of another shape may be right as it is: as a piece of it, or before a reshape or a sum.
-
-    That a later stage comes right is too little evidence for such a value, or for a variable on another route.
-    """
-    if not mends or value.shape == due.shape:
-        return mends or (value.shape == due.shape and not isinstance(site.node, ast.Name))
-    piece = bool(np.isin(value.round(9), due.round(9)).all())
-    summed = [value.sum(axis, keepdims=kept).shape for axis in range(value.ndim) for kept in (False, True)]
-    gathered = due.shape in summed and site.called not in REDUCTIONS
-    regrouped = value.size == due.size and value.ndim != due.ndim
-    return not (isinstance(site.node, ast.Name) or piece or gathered or regrouped)
-
-
-def _mends_again(bench: Bench, site: Site, i: int) -> bool:
-    """In one small case, the rest of a function can pass a stage on unchanged by luck."""
-    for case, old in bench.trials.wrong:
-        stages = bench.practice.stages(case)
-        if case is not bench.probe.case and len(stages) == len(bench.progress.stages):
-            sites = [other for other, _value in bench.watch_with({}, case).events]
-            if sites.count(site) == 1:
-                new = bench.program.swapped(case.args, sites.index(site), stages[i].value)
-                return right_results(case, new) > right_results(case, old)
+def _is_meant_as(bench: Bench, site: Site, i: int, mends: bool) -> bool:
+    """In one small case, a value can have a stage's shape, or be passed on unchanged, by luck. So two are asked."""
+    returned = isinstance(site.statement, ast.Return) and site.statement.value in (site.node, site.parent)
+    others = [trial for trial in bench.trials.wrong if trial.case is not bench.probe.case]
+    others = [trial for trial in others if len(bench.practice.stages(trial.case)) == len(bench.progress.stages)]
+    for case, old in [bench.probe, *others[:1]]:
+        events, due = bench.watch_with({}, case).events, bench.practice.stages(case)[i].value
+        places = [at for at, (other, _value) in enumerate(events) if other is site]
+        if case is bench.probe.case or len(places) == 1:
+            if not ((mends and returned) or np.shape(events[places[-1]][1]) == due.shape):
+                return False
+            if (
+                mends
+                and len(places) == 1
+                and not right_results(case, bench.program.swapped(case.args, places[0], due)) > right_results(case, old)
+            ):
+                return False
     return True
 
 
@@ -101,21 +89,6 @@ def _any_value_would_do(bench: Bench, at: int, stage: Stage, right: set[int]) ->
     """A value can put results right by switching a wrong step off, without being what the stage is."""
     case, other = bench.probe.case, stage.value * np.linspace(0.5, 0.9, stage.value.size).reshape(stage.value.shape)
     return right > bench.right_already and right_results(case, bench.program.swapped(case.args, at, other)) >= right
-
-
-def _last_right(at: int, step: list[Site], progress: Progress) -> tuple[str, str]:
-    """The code and the description of the last stage that goes into the step, from code that is never wrong."""
-    parts = {part for site in step for part in site.within()}
-    seen = [
-        (site.code, match)
-        for (site, _value), match in zip(progress.watch.events[: at + 1], progress.matches, strict=False)
-        if site in parts
-    ]
-    wrong = {code for code, match in seen if match is None}
-    match, code = max(
-        ((match or 0, code) for code, match in seen if match in progress.reached and code not in wrong), default=(0, "")
-    )
-    return code, progress.stages[match].description
 
 
 def _relations(value: np.ndarray, due: np.ndarray) -> Iterator[list[str]]:

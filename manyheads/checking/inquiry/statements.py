@@ -6,10 +6,9 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import permutations
 
-from manyheads.adapters import needs
 from manyheads.checking.compare import passes
 from manyheads.checking.inquiry.bench import Bench
-from manyheads.checking.inquiry.sites import Source
+from manyheads.checking.inquiry.edits.change import Change
 from manyheads.checking.trials import Clue
 
 Block = list[ast.stmt]
@@ -17,18 +16,28 @@ Guess = tuple[str, ast.stmt, list[tuple[Block, Block]]]  # the kind, the stateme
 
 
 def misplaced_statement(bench: Bench) -> Clue | None:
-    if needs(bench.practice.name):
-        return None
     source = bench.program.sources[0]
-    for kind, statement, changes in sorted([*_misnamed(source), *_guesses(source.tree.body)], key=_adds_a_line):
+    kind, statement = next(_mending(bench, source.tree), ("", None))
+    return Clue(kind, bench.case, [source.shown(statement)], complete=True) if statement else None
+
+
+def is_all_that_is_left(bench: Bench, change: Change) -> bool:
+    """Whether, with the change made, one misplaced statement explains the rest."""
+    source = bench.program.sources[0]
+    texts = {site.node: change.texts[site.number] for site in change.templates if site.source is source}
+    return len(texts) == len(change.templates) and any(_mending(bench, source.edited(texts)))
+
+
+def _mending(bench: Bench, tree: ast.FunctionDef) -> Iterator[tuple[str, ast.stmt]]:
+    guesses = [*_misnamed(tree, bench.program.sources[0].read), *_guesses(tree.body)]
+    for kind, statement, changes in sorted(guesses, key=_adds_a_line):
         if bench.budget <= 0:
-            break
+            return
         with _changed(changes):
-            run = bench.program.rewritten(source.tree)
-        if all(passes(case, run(case.args)) for case in bench.cases):
-            return Clue(kind, bench.case, [source.shown(statement)], complete=True)
-        bench.charge(4)
-    return None
+            function = bench.program.rewritten(tree)
+        if all(passes(case, bench.run(case, {}, function)) for case in bench.cases):
+            yield kind, statement
+        bench.charge(3)
 
 
 def _adds_a_line(guess: Guess) -> bool:
@@ -38,7 +47,8 @@ def _adds_a_line(guess: Guess) -> bool:
 def _guesses(block: Block) -> Iterator[Guess]:
     for at, statement in enumerate(block):
         before, after = block[:at], block[at + 1 :]
-        if isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Subscript):
+        writes = isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Subscript)
+        if writes or (isinstance(statement, ast.Expr) and "fill" in ast.unparse(statement)):
             yield "needless-write", statement, [(block, [*before, ast.copy_location(ast.Pass(), statement), *after])]
         if isinstance(statement, ast.Assign) and {type(statement.targets[0]), type(statement.value)} == {ast.Name}:
             turned = ast.parse(f"{ast.unparse(statement.value)} = {ast.unparse(statement.targets[0])}").body
@@ -55,12 +65,12 @@ def _guesses(block: Block) -> Iterator[Guess]:
             yield from _guesses(statement.body)
 
 
-def _misnamed(source: Source) -> Iterator[Guess]:
+def _misnamed(tree: ast.FunctionDef, read: set[str]) -> Iterator[Guess]:
     """Under a condition, a name that nothing reads is set in place of one that was set before."""
-    names = [node for node in ast.walk(source.tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
-    for block in (node.body for node in ast.walk(source.tree) if isinstance(node, ast.If)):
+    names = [node for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+    for block in (node.body for node in ast.walk(tree) if isinstance(node, ast.If)):
         for line in (line for line in block if isinstance(line, ast.Assign)):
-            unread = isinstance(target := line.targets[0], ast.Name) and target.id not in source.read
+            unread = isinstance(target := line.targets[0], ast.Name) and target.id not in read
             for name in dict.fromkeys(name.id for name in names if unread and name.lineno < line.lineno):
                 new = ast.parse(f"{name} = {ast.unparse(line.value)}").body[0]
                 yield "assigned-to-wrong-name", line, [(block, [new if old is line else old for old in block])]
@@ -77,7 +87,11 @@ def _under_a_condition(choice: ast.If) -> Iterator[Guess]:
 
 
 def _sets(statement: ast.stmt, name: str) -> bool:
-    return any(isinstance(n, ast.Name) and n.id == name and isinstance(n.ctx, ast.Store) for n in ast.walk(statement))
+    return name in _stored([statement])
+
+
+def _stored(block: Block) -> set[str]:
+    return {n.id for line in block for n in ast.walk(line) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
 
 
 def _starts(before: Block, loop: ast.For, after: Block, block: Block) -> Iterator[Guess]:
@@ -110,7 +124,7 @@ def _indentations(block: Block, at: int) -> Iterator[Guess]:
     """Up to three statements, moved across the end of a loop or of an `if`."""
     before, statement, after = block[:at], block[at], block[at + 1 :]
     body, is_loop = getattr(statement, "body", []), isinstance(statement, ast.For)
-    branch = statement
+    branch, first = statement, body
     while not is_loop and (otherwise := getattr(branch, "orelse", [])):  # It is the last branch that ends the `if`.
         branch = otherwise[0] if len(otherwise) == 1 and isinstance(otherwise[0], ast.If) else ast.Pass()
         body = getattr(branch, "body", otherwise)
@@ -120,6 +134,8 @@ def _indentations(block: Block, at: int) -> Iterator[Guess]:
         moved = [(body, body + after[:count]), (block, [*before, statement, *after[count:]])]
         yield "outside-its-loop" if is_loop else "outside-its-condition", after[0], moved
     for count in range(1, min(len(body), 4)) if not isinstance(body[-1], ast.Return) else ():
+        if body is not first and _stored(first) & _stored(body[-count:]):
+            return  # It would overwrite what the other branch has made.
         moved = [(body, body[:-count]), (block, [*before, statement, *body[-count:], *after])]
         yield "inside-a-loop" if is_loop else "under-a-condition", body[-count], moved
 

@@ -142,7 +142,30 @@ def _keeps_none(bench: Bench, site: Site, value: object) -> bool:
     )
 
 
+def _not_called(bench: Bench, site: Site, value: object) -> bool:
+    """`y = x.copy`, where nothing calls `y`"""
+    of_an_array = isinstance(site.node, ast.Attribute) and isinstance(bench.watch.values.get(_first(site)), np.ndarray)
+    called = {other.called for other in bench.program.sites}
+    return of_an_array and callable(value) and bool(set(_names(site)) - called)
+
+
+def _first(site: Site) -> Site:
+    return site.inner[0] if site.inner else site
+
+
+def _writes_into_a_copy(bench: Bench, site: Site, value: object) -> bool:
+    """`x[[i, j]][:, :d] = y`"""
+    written_into = isinstance(getattr(site.parent, "ctx", None), ast.Store) and not site.is_index
+    if not (written_into and isinstance(site.node, ast.Subscript)):
+        return False
+    array, index = bench.watch.values.get(_first(site)), bench.watch.values.get(site.inner[-1])
+    parts = index if isinstance(index, tuple) else [index]
+    return isinstance(array, np.ndarray) and any(isinstance(part, list | np.ndarray) for part in parts)
+
+
 TRAPS = {
+    "method-not-called": _not_called,
+    "writes-into-a-copy": _writes_into_a_copy,
     "append-returns-nothing": _keeps_none,
     "one-object-two-names": _two_names,
     "one-object-repeated": _repeated,

@@ -13,13 +13,12 @@ from manyheads.checking.trials import Clue, Finding, Trials
 from manyheads.checking.wording import listed, sentences
 from manyheads.language import N_, _
 
-UNCHANGED = N_(
-    "Do you return the array that you changed, and does your assignment reach it? "
-    "Indexing with a list or a mask, and then again, writes into a copy."
-)
 BY_RESULTS = N_("That is judged from your results alone. Another slip can give the same ones.")
 # Results cannot show these: the learner meant the right thing, and wrote it so that Python does another.
-SPELLING = ("wrong-brackets", "wrong-operation", "holds-integers", "wrong-subscripts")
+SPELLING = (
+    *("wrong-brackets", "wrong-operation", "holds-integers", "wrong-subscripts"),
+    *("overwrites-sum", "value-forgotten", "set-drops-repeats"),
+)
 
 
 def pytorch_transpose(trials: Trials) -> Finding | None:
@@ -48,7 +47,7 @@ def catalogued(trials: Trials) -> Finding | None:
     raised = any(trial.outcome.kind == "raised" for trial in trials.wrong)
     vague = bool(unchanged or raised or needs(trials.practice.name) or only_the_shape(trials))
     if (joined := _with_place(finding, trials, vague)) is finding:
-        return finding._replace(details=(*finding.details, _(UNCHANGED if finding is unchanged else BY_RESULTS)))
+        return finding._replace(details=(*finding.details, _(BY_RESULTS)))
     if finding.shown_by and degenerate(trials.practice, finding.shown_by.case) and raised:
         return located(trials)  # The catalogue's only evidence is a case in which nearly everything looks alike.
     return joined
@@ -63,14 +62,16 @@ def _with_place(finding: Finding, trials: Trials, vague: bool = False) -> Findin
     clue = trials.clue if vague or not trials.brief else None
     if not (clue and _is_the_same_cause(clue) and (place := located(trials))):
         return finding
-    if not (clue.complete and KINDS[clue.kind].particulars):
-        said = (place.message, *place.details)  # an oversight, or a cause that needs no particulars
-    elif vague or (clue.kind in SPELLING and not clue.rival):
-        said = (place.message, *place.details) if clue.kind == "wrong-brackets" else place.details
-    else:
-        return finding  # The same numbers can often be mended on a right line too.
+    # An oversight, or a misplaced statement, is added in any case.
+    is_a_repair = clue.complete and KINDS[clue.kind].particulars
+    if is_a_repair and not (vague or (clue.kind in SPELLING and not clue.rival and not _flips_a_sign(clue))):
+        return finding  # The same numbers can often be mended on a right line too, and a sign nearly anywhere.
     shown_by = place.shown_by if vague and (clue.facts or not finding.shown_by) else finding.shown_by
-    return finding._replace(details=(*finding.details, *said), shown_by=shown_by)
+    return finding._replace(details=(*finding.details, place.message, *place.details), shown_by=shown_by)
+
+
+def _flips_a_sign(clue: Clue) -> bool:
+    return clue.other in ("+", "-") and {"+": "-", "-": "+"}[clue.other] in clue.code
 
 
 def _is_the_same_cause(clue: Clue) -> bool:
@@ -96,26 +97,14 @@ def located(trials: Trials) -> Finding | None:
     clue = trials.clue
     if not clue or clue.kind not in KINDS or clue.case not in range(len(trials.all)):
         return None
-    if clue.partner and clue.partner.kind not in KINDS:
-        clue = clue._replace(partner=None)
     words, trial = KINDS[clue.kind], trials.all[clue.case]
     if trial not in trials.failed and clue.complete is not None:
         return None
     trial = trial if trial in trials.failed else trials.failed[0]  # What keeps a list between calls passes only once.
-    details = _details(clue)
-    if second := clue.partner:
-        # Its sizes were seen in another case than the one that is shown.
-        second = second._replace(kind="wrong-value-used") if second.facts else second
-        cause = sentences(_("A second change is needed too."), _(KINDS[second.kind].cause))
-        details += [cause, *(line for line in _details(second, both=True) if line not in details)]
-    return Finding(words.id or clue.kind, _(words.cause), trial, tuple(details))
-
-
-def _details(clue: Clue, both: bool = False) -> list[str]:
     details = [_("Your line: {line}").format(line=line) for line in clue.lines]
     details.append(clue.source and _("`{code}` comes from: {line}").format(code=clue.code, line=clue.source))
-    details.append(_about_a_step(clue) if clue.kind == "first-wrong-step" else _about_a_change(clue, both))
-    return list(filter(None, details))
+    details.append(_about_a_step(clue) if clue.kind == "first-wrong-step" else _about_a_change(clue))
+    return Finding(words.id or clue.kind, _(words.cause), trial, tuple(filter(None, details)))
 
 
 def with_shapes(finding: Finding, trials: Trials) -> Finding:
@@ -130,12 +119,10 @@ def with_shapes(finding: Finding, trials: Trials) -> Finding:
     return finding._replace(shown_by=trial, details=(*finding.details, said))
 
 
-def _about_a_change(clue: Clue, both: bool) -> str:
+def _about_a_change(clue: Clue) -> str:
     said = _(KINDS[clue.kind].particulars).format(**clue._asdict() | {"facts": [*clue.facts, "", ""]})
-    if clue.complete is None or clue.partner:
+    if clue.complete is None:
         proof = ""
-    elif both:
-        proof = _("With both put right, and nothing else changed, every case passes.")
     elif clue.complete:
         proof = _("With that put right, and nothing else changed, every case passes.")
     else:
@@ -148,9 +135,7 @@ def _about_a_change(clue: Clue, both: bool) -> str:
 
 def _about_a_step(clue: Clue) -> str:
     relation, facts = "".join(clue.facts[:1]), [*clue.facts[1:], "", ""]
-    right = _("In this case `{code}` holds {stage}.")
     return sentences(
-        right.format(code=clue.within, stage=_(clue.also[0])) if clue.within and clue.also else "",
         _(KINDS[clue.kind].particulars).format(code=clue.code, other=_(clue.other)),
         _(RELATIONS.get(relation, "")).format(*facts),
         _("Given the right value there, the rest of your function passes this case.") if clue.complete else _(NOT_ALL),

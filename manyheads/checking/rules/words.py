@@ -13,6 +13,7 @@ class Words(NamedTuple):
     id: str = ""  # if it is not the clue's kind
 
 
+THERE = N_("That happens in `{code}`.")
 WRONG_OPERATION = N_("One step uses the wrong operation.")
 WRONG_VALUE = N_("One step is given the wrong value.")
 INSTEAD_OF = N_("In `{within}`, `{code}` stands where `{other}` belongs.")
@@ -46,13 +47,13 @@ KINDS = {
             "A sum, mean or maximum removes its axis, and broadcasting then lines the result up with the wrong one. "
             "The axis has to stay, with length 1."
         ),
-        N_("That happens in `{code}`."),
+        THERE,
     ),
     "transpose-reverses-all": Words(
         N_("A transpose reverses all the axes of an array, heads and batch included. Only two should trade places."),
-        N_("That happens in `{code}`."),
+        THERE,
     ),
-    "wrong-axes-exchanged": Words(N_("One step moves the wrong axes."), N_("That happens in `{code}`.")),
+    "wrong-axes-exchanged": Words(N_("One step moves the wrong axes."), THERE),
     "missing-transpose": Words(
         N_("A transpose is missing: an array has its rows where its columns should be."),
         N_("The last two axes of `{code}` are the wrong way round for this step."),
@@ -66,13 +67,13 @@ KINDS = {
             "A reshape is used where axes have to trade places. "
             "It keeps the numbers in their old order, so they land in the wrong rows and columns."
         ),
-        N_("That happens in `{code}`."),
+        THERE,
     ),
     "sizes-in-wrong-order": Words(
         N_(
             "A reshape lists its sizes in the wrong order. Of two axes that are cut from one, the later varies fastest."
         ),
-        N_("That happens in `{code}`."),
+        THERE,
     ),
     "error-not-raised": Words(N_("An error is made, and nothing raises it. The line needs `raise` in front.")),
     "axes-still-merged": Words(
@@ -111,7 +112,7 @@ KINDS = {
         N_("Axes of length 1 are missing or misplaced, so the other axes are lined up with the wrong ones."),
         N_("That happens in `{within}`."),
     ),
-    "extra-axis": Words(N_("An array has an axis of length 1 too many."), N_("That happens in `{code}`.")),
+    "extra-axis": Words(N_("An array has an axis of length 1 too many."), THERE),
     "missing-reduction": Words(
         N_("An axis that should be summed or averaged away is still there."),
         N_("`{code}` still needs a `{other}` over it."),
@@ -154,20 +155,20 @@ KINDS = {
         N_("An earlier function is given an array in another form than it takes. Is a step missing, or out of order?"),
         N_("`{other}` takes {facts[0]} there, and `{code}` is {facts[1]}."),
     ),
-    "xor-as-power": Words(XOR, N_("That happens in `{code}`.")),
+    "xor-as-power": Words(XOR, THERE),
     "index-for-slice": Words(
         WRONG_INDEX, N_("In `{within}`, one position is taken where everything up to it is needed."), "wrong-index"
     ),
     "product-reversed": Words(
         N_("A matrix product has its two sides the wrong way round, and one of them needs a transpose too."),
-        N_("That happens in `{code}`."),
+        THERE,
     ),
     "argument-out-of-place": Words(
         WRONG_ORDER, N_("In `{within}`, `{code}` is not in its place among the arguments."), "operands-swapped"
     ),
     "list-not-unpacked": Words(
         N_("A tuple or a list is passed as one argument, where its items should be passed one by one, with a *."),
-        N_("That happens in `{code}`."),
+        THERE,
     ),
     "results-nested": Words(
         N_("Several results come back as one item. Each needs its own place in the tuple, which a * gives it."),
@@ -178,7 +179,7 @@ KINDS = {
     ),
     "arguments-not-packed": Words(
         N_("Several things are passed as separate arguments, where the function takes them in one tuple or list."),
-        N_("That happens in `{code}`."),
+        THERE,
     ),
     "overwrites-sum": Words(
         N_("A value is overwritten where it should be added to, so only the last share is left."),
@@ -221,7 +222,7 @@ KINDS = {
     "needless-write": Words(EXTRA, N_("That line overwrites entries that were right."), "extra-step"),
     "zero-times-infinity": Words(
         N_("Infinity is multiplied by 0, or by False, which gives NaN. Choose between values; do not multiply."),
-        N_("That happens in `{code}`."),
+        THERE,
     ),
     "needless-branch": Words(EXTRA, N_("What runs under this condition should never run."), "extra-step"),
     "one-array-reused": Words(
@@ -230,7 +231,7 @@ KINDS = {
     ),
     "iterator-spent": Words(
         N_("A generator, a zip or a map gives its items only once, and is empty the second time. Make a list of it."),
-        N_("That happens in `{code}`."),
+        THERE,
     ),
     "not-repeatable": Words(
         N_(
@@ -241,11 +242,11 @@ KINDS = {
     "missing-layer": Words(LEFT_OUT, GO_THROUGH, "missing-step"),
     "booleans-become-numbers": Words(
         N_("Arithmetic turns True and False into 1 and 0, which an index reads as positions. ~ keeps them boolean."),
-        N_("That happens in `{code}`."),
+        THERE,
     ),
     "zero-counts-as-false": Words(
         N_("`any` asks whether some entry is not 0, and 0 is a position too. Ask how many entries there are."),
-        N_("That happens in `{code}`."),
+        THERE,
     ),
     "length-does-not-fit": Words(
         WRONG_SIZE,
@@ -281,7 +282,7 @@ KINDS = {
     "comparison-as-assignment": Words(N_("== compares two things, and changes neither. An assignment has a single =.")),
     "identity-as-equality": Words(
         N_("NumPy's True and False are not Python's own, so `is` never finds them. Test the value itself."),
-        N_("That happens in `{code}`."),
+        THERE,
     ),
     "value-unused": Words(
         N_("A value is worked out rightly and then never used, so a later step goes on without it."),
@@ -298,11 +299,11 @@ KINDS = {
     ),
     "kept-between-calls": Words(
         N_("The function adds to a list that is made outside it, so what earlier calls put there is still there."),
-        N_("That happens in `{code}`."),
+        THERE,
     ),
     "loops-not-paired": Words(
         N_("Two loops pair every item of one list with every item of the other. To take them side by side, use zip."),
-        N_("That happens in `{code}`."),
+        THERE,
     ),
     "column-major-order": Words(
         N_('With order="F", a reshape lets the first axis vary fastest. Here it is the last that should.')
@@ -310,17 +311,27 @@ KINDS = {
     "sum-starts-wrong": Words(
         N_("A running sum starts from something other than zeros."), N_("It starts from `{code}`.")
     ),
-    "made-with-wrong-shape": Words(
-        N_("The array that is filled with the result is made with the wrong shape."), N_("That happens in `{code}`.")
-    ),
+    "made-with-wrong-shape": Words(N_("The array that is filled with the result is made with the wrong shape."), THERE),
     "starts-empty": Words(
         N_("The result starts empty and only a part of it is filled, so the rest of the input is lost."),
         N_("`{code}` should start as a copy of `{other}`."),
     ),
     "size-written-out": Words(
-        N_("A size is written as a fixed number, and it has to follow the input."),
-        N_("In `{within}`, `{code}` stands where {other} belongs, which is {facts[1]} in this case."),
+        N_("A number is written into the code, where the step needs one that follows the input."),
+        N_("It is the `{code}` in `{within}`."),
     ),
+    "wrong-expression": Words(
+        N_("One expression works out something other than its step needs, and it takes more than one change."),
+        N_("It is `{code}`."),
+    ),
+    "set-drops-repeats": Words(
+        N_("Curly brackets make a set, which keeps only one of two equal values, and no order."), THERE
+    ),
+    "writes-into-a-copy": Words(
+        N_("Indexing with a list or a mask makes a copy, so a write through a second index is lost. Use one index."),
+        THERE,
+    ),
+    "method-not-called": Words(N_("A method is named and not called. It needs its brackets."), THERE),
     "wrong-join": Words(
         WRONG_OPERATION,
         N_("`{code}` joins its pieces along the wrong axis. This step needs `{other}`, with an axis."),
@@ -328,6 +339,11 @@ KINDS = {
     ),
     "wrong-operation": Words(WRONG_OPERATION, N_("In `{code}`, the step needs `{other}` instead.")),
     "wrong-value-used": Words(WRONG_VALUE, INSTEAD_OF),
+    "value-forgotten": Words(
+        WRONG_VALUE,
+        N_("In `{within}`, `{code}` stands where `{other}` belongs, which nothing reads."),
+        "wrong-value-used",
+    ),
     "computed-afresh": Words(WRONG_VALUE, INSTEAD_OF, "wrong-value-used"),
     "values-exchanged": Words(
         WRONG_VALUE, N_("`{code}` and `{other}` are each used where the other belongs."), "wrong-value-used"
@@ -351,6 +367,11 @@ KINDS = {
         WRONG_SIZE,
         N_("In `{within}`, `{code}` is {facts[0]} in this case. The step needs {other}, which is {facts[1]}."),
     ),
+    "stops-too-soon": Words(
+        WRONG_SIZE,
+        N_("In `{within}`, `{code}` is {facts[0]} in this case, and the loop has to go further."),
+        "wrong-size",
+    ),
     "wrong-constant": Words(
         N_("A number that is written in the code is not the one that the step needs."),
         N_("It is the `{code}` in `{within}`."),
@@ -360,9 +381,7 @@ KINDS = {
     "true-and-false-swapped": Words(
         N_("True and False are the wrong way round."), N_("It is the `{code}` in `{within}`.")
     ),
-    "wrong-brackets": Words(
-        N_("Two operations are done in the wrong order. Check the brackets."), N_("That happens in `{code}`.")
-    ),
+    "wrong-brackets": Words(N_("Two operations are done in the wrong order. Check the brackets."), THERE),
     "extra-step": Words(
         EXTRA,
         N_("In `{code}`, the `{other}` does not belong."),
@@ -381,7 +400,7 @@ KINDS = {
     ),
     "holds-integers": Words(
         N_("Numbers are stored in an array of integers, which cuts off their fractions."),
-        N_("That happens in `{code}`."),
+        THERE,
     ),
     "view-not-copy": Words(
         MODIFIES,
@@ -398,7 +417,7 @@ KINDS = {
     ),
     "result-thrown-away": Words(
         N_("A new array is computed and then thrown away. The old one is not changed: keep the result."),
-        N_("That happens in `{code}`."),
+        THERE,
     ),
     "returns-inside-loop": Words(N_("The return is inside a loop, so the loop never gets past its first pass.")),
     "argument-unused": Words(
@@ -409,7 +428,7 @@ KINDS = {
         UNUSED, N_("It reads only the size of `{code}`, and never what it holds."), "argument-unused"
     ),
     "first-wrong-step": Words(
-        N_("The first value that is wrong is made by the lines below. A step on the way to it is wrong, or missing."),
+        N_("The first value that is known to be wrong is named below. A step on the way to it is wrong, or missing."),
         N_("`{code}` should be {other}, and it is not."),
     ),
 }

@@ -45,6 +45,9 @@ class Change:
         rest = [other for other in self.templates if other is not site]
         return Change.at(rest, self.edit, self.spot if self.spot.site in rest else Spot(rest[0], self.spot.setting))
 
+    def is_apart_from(self, other: "Change") -> bool:
+        return {site.statement for site in self.templates}.isdisjoint(site.statement for site in other.templates)
+
     @cached_property
     def texts(self) -> dict[int, str]:
         """The new code of each site, by its number."""
@@ -95,7 +98,7 @@ class Change:
     @property
     def renames(self) -> bool:
         """Whether it puts one array or key for another of the same kind."""
-        if self.edit.kind != "wrong-value-used" or self.spot.site.inner:
+        if self.edit.kind not in ("wrong-value-used", "value-forgotten") or self.spot.site.inner:
             return False
         other = self.spot.arrays.get(self.edit.other)
         alike = self.spot.is_array and other is not None and other.shape == self.spot.value.shape
@@ -133,7 +136,7 @@ class Change:
             case "wrong-operation":
                 operator = getattr(site.node, "op", None) or getattr(site.node, "ops", [None])[0]
                 opposite = other in (OPPOSITES.get(type(operator)), "/=", "*=") and _kind_of(self.spot.value) != "i"
-                return opposite or {other, site.called} <= {"sum", "mean", "max"}
+                return opposite or (other in ("sum", "mean") and site.called in ("sum", "mean", "max"))
             case "wrong-constant":
                 counts = site.outer is not None and site.outer.called.endswith("range") and template in ("0", "1")
                 return counts or (site.is_index and {site.code, template} == {"0", "-1"} and self._indexes_an_array)

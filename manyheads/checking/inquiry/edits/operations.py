@@ -9,7 +9,7 @@ import numpy as np
 from manyheads.checking.inquiry.edits.axes import AXES, step_calls
 from manyheads.checking.inquiry.edits.spot import Edit, Spot, as_template, operands
 from manyheads.checking.inquiry.edits.values import is_number, targets
-from manyheads.checking.inquiry.sites import literal
+from manyheads.checking.inquiry.sites import Site, literal
 from manyheads.checking.practice import lesson_of
 
 SYMBOLS: dict[type, str] = {
@@ -122,26 +122,55 @@ def other_pairing(spot: Spot) -> Iterator[Edit]:
 
 
 def other_brackets(spot: Spot) -> Iterator[Edit]:
-    """`a / b * c` for `a / (b * c)`, and the like."""
+    """One pair of brackets more or fewer in a run of operators, as in `a / b * c` for `a / (b * c)`."""
     node = spot.node
-    if not isinstance(node, ast.BinOp) or type(node.op) not in SYMBOLS:
+    if not isinstance(node, ast.BinOp) or (isinstance(spot.site.parent, ast.BinOp) and not _is_bracketed(spot.site)):
         return
+    terms = list(_terms(spot.site))
+    texts = [term.source.text(term.node) for term in terms]
+    kept = [f"({text})" if _is_bracketed(term) else text for term, text in zip(terms, texts, strict=True)]
+    symbols = ["", *_symbols(spot.site)]
+    guesses = [
+        [*kept[:at], text, *kept[at + 1 :]] for at, text in enumerate(texts) if isinstance(terms[at].node, ast.BinOp)
+    ]
+    for a, b in combinations(range(len(terms)), 2):
+        guesses.append([*kept[:a], f"({kept[a]}", *kept[a + 1 : b], f"{kept[b]})", *kept[b + 1 :]])
+    for guess in guesses if len(terms) < 9 else ():
+        tree = ast.parse("(" + " ".join(map(" ".join, zip(symbols, guess, strict=True))) + ")", mode="eval").body
+        if ast.dump(tree) != ast.dump(node) and _exponents(tree) <= _exponents(node) and not _cancels(tree):
+            yield Edit("wrong-brackets", as_template(ast.unparse(tree)))
 
-    def text(part: ast.expr) -> str:
-        return as_template(spot.site.source.text(part))
 
-    outer, left, right = SYMBOLS[type(node.op)], node.left, node.right
-    if any(isinstance(getattr(part, "op", None), ast.Pow) for part in (node, left)) and literal(right) is None:
-        return
-    if isinstance(left, ast.BinOp) and (inner := SYMBOLS.get(type(left.op))):
-        yield Edit("wrong-brackets", f"{text(left.left)} {inner} ({text(left.right)} {outer} {text(right)})")
-    if isinstance(left, ast.BinOp) and isinstance(right, ast.BinOp) and isinstance(left.op, ast.Mult):
-        middle = f"({text(left.right)} {outer} {text(right.left)})"
-        yield Edit(
-            "wrong-brackets", f"{text(left.left)} * {middle} {SYMBOLS.get(type(right.op), '*')} {text(right.right)}"
-        )
-    if isinstance(right, ast.BinOp) and (inner := SYMBOLS.get(type(right.op))):
-        yield Edit("wrong-brackets", f"({text(left)} {outer} {text(right.left)}) {inner} {text(right.right)}")
+def _is_bracketed(site: Site) -> bool:
+    """Within the operation that it is an operand of."""
+    (start, end), (first, last) = site.source.span(site.node), site.source.span(site.parent)  # type: ignore[arg-type]
+    return start > first if site.parent.left is site.node else end < last  # type: ignore[attr-defined]
+
+
+def _is_open(site: Site) -> bool:
+    return isinstance(site.node, ast.BinOp) and not _is_bracketed(site)
+
+
+def _terms(site: Site) -> Iterator[Site]:
+    for part in site.inner:
+        yield from _terms(part) if _is_open(part) else [part]
+
+
+def _symbols(site: Site) -> list[str]:
+    left, right = (_symbols(part) if _is_open(part) else [] for part in site.inner)
+    return [*left, SYMBOLS[type(site.node.op)], *right]  # type: ignore[attr-defined]
+
+
+def _cancels(tree: ast.expr) -> bool:
+    """As `1 // 2` does, which is 0."""
+    divisions = [node for node in ast.walk(tree) if isinstance(node, ast.BinOp) and isinstance(node.op, ast.FloorDiv)]
+    return any(literal(node.left) is not None and literal(node.right) is not None for node in divisions)
+
+
+def _exponents(tree: ast.expr) -> set[str]:
+    """The names that stand in one. Nothing can interrupt a huge power of integers, so no change may add to them."""
+    powers = [node.right for node in ast.walk(tree) if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Pow)]
+    return {node.id for power in powers for node in ast.walk(power) if isinstance(node, ast.Name)}
 
 
 def steps_exchanged(spot: Spot) -> Iterator[Edit]:
@@ -193,7 +222,11 @@ def _extra(spot: Spot) -> Iterator[Edit]:
             index = f"[{spot.site.inner[-1].code}]" if isinstance(node, ast.Subscript) else ""
             name = spot.site.called or index or f".{getattr(node, 'attr', '')}"
             yield Edit("extra-step", "{0}", name)
-        if spot.site.called in ("maximum", "minimum") and len(spot.inputs) == 2:
+        if (
+            spot.site.called in ("maximum", "minimum", "max", "min")
+            and not spot.site.is_method
+            and len(spot.inputs) == 2
+        ):
             yield Edit("extra-step", "{1}", spot.site.called)
         if (
             spot.site.called in ("range", "arange")
@@ -222,11 +255,13 @@ def overwriting(spot: Spot) -> Iterator[Edit]:
 
 
 def other_packing(spot: Spot) -> Iterator[Edit]:
-    """The results, a zip or a call that raised, given a list where its items belong, or items where a list does."""
+    """A list where its items belong, or items where a list does: in the results, a zip or a call that raised."""
     if isinstance(spot.node, ast.Tuple) and isinstance(spot.site.parent, ast.Return):
         parts = [f"{{{i}}}" for i in range(len(spot.inputs))]
         for part in parts if len(parts) < len(spot.setting.case.expected or ()) else ():
             yield Edit("results-nested", f"({', '.join('*' * (other == part) + other for other in parts)},)")
+    if isinstance(spot.node, ast.Set):
+        yield Edit("set-drops-repeats", as_template(ast.unparse(ast.List(spot.node.elts))))
     if not isinstance(spot.node, ast.Call) or (spot.site in spot.setting.watch.values and spot.site.called != "zip"):
         return
     count = len(spot.inputs) - len(spot.keywords)

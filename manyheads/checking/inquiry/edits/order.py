@@ -10,6 +10,7 @@ from manyheads.checking.inquiry.edits import axes, missing, operations, values
 from manyheads.checking.inquiry.edits.change import Change
 from manyheads.checking.inquiry.edits.spot import Edit, Setting, Spot, form, operands, role
 from manyheads.checking.inquiry.sites import Site, literal
+from manyheads.checking.trials import may_make_up
 
 Family = Callable[[Spot], Iterator[Edit]]
 
@@ -85,7 +86,8 @@ def changes(sites: list[Site], setting: Setting, families: tuple[Family, ...]) -
         for spot, own in edits:
             for scope, group in groupby(own, key=_scope_of):
                 for copies, edit in product(_copies(spot, sites, scope), group):
-                    yield Change.at(copies, edit, spot)
+                    if _may_be_copied(edit) or len({(site.code, site.statement) for site in copies}) == 1:
+                        yield Change.at(copies, edit, spot)
         if family is operations.other_order:
             yield from _exchanges(some)
 
@@ -95,6 +97,11 @@ def _edits(family: Family, spot: Spot) -> list[Edit]:
         return list(family(spot))
     except (IndexError, KeyError, TypeError, ValueError):
         return []  # A wrong answer's values can be anything, and one odd value must not end the search.
+
+
+def _may_be_copied(edit: Edit) -> bool:
+    """A factor or a term at several places stands in for one slip where they all come from."""
+    return bool(edit.template) and not may_make_up(edit.kind, edit.other)
 
 
 def _scope_of(edit: Edit) -> str:
@@ -131,7 +138,7 @@ def _copies(spot: Spot, sites: list[Site], scope: str) -> list[list[Site]]:
 
 def one_more_copy(change: Change, sites: list[Site]) -> list[Change]:
     """A change that helps, made at one more site as well."""
-    alike = _alike(change.spot.site, sites, _scope_of(change.edit)) if change.edit.template else []
+    alike = _alike(change.spot.site, sites, _scope_of(change.edit)) if _may_be_copied(change.edit) else []
     apart = [site for site in alike if change.templates.keys().isdisjoint(site.around()) and not site.is_measured]
     later = [site for site in apart if site.number > max(change.texts)][:MAX_COPIES]
     return [change + Change.at([site], change.edit, change.spot) for site in later]

@@ -10,7 +10,7 @@ import numpy as np
 
 from manyheads.checking.inquiry.edits.axes import is_axis
 from manyheads.checking.inquiry.edits.spot import Edit, Spot, as_template
-from manyheads.checking.inquiry.sites import assigned, literal
+from manyheads.checking.inquiry.sites import assigned, literal, stores
 from manyheads.checking.practice import without_mistakes
 
 
@@ -95,8 +95,12 @@ def other_size(spot: Spot) -> Iterator[Edit]:
     seen = {int(v) for site, v in spot.setting.watch.events if site is spot.site and isinstance(v, int | np.integer)}
     if len(seen) > 1:
         return  # It counts the passes of a loop, or is a position.
+    outer = spot.site.outer
+    bounds_a_loop = outer is not None and outer.called == "range" and outer.inner[:2][-1] is spot.site
     for name, size in spot.setting.sizes.items():
-        if under_a_root or size != value:
+        if literal(node) is None and bounds_a_loop and size > value:
+            yield Edit("stops-too-soon", f"_size_[{name!r}]", name)  # A loop may look further than it has to.
+        elif under_a_root or size != value:
             yield Edit("wrong-size" if literal(node) is None else "size-written-out", f"_size_[{name!r}]", name)
 
 
@@ -154,11 +158,17 @@ def other_array(spot: Spot) -> Iterator[Edit]:
 
 
 def forgotten_value(spot: Spot) -> Iterator[Edit]:
-    """An array or a loop's counter that is never read is the likeliest to belong in another's place."""
-    source = spot.site.source
-    if isinstance(spot.node, ast.Name) and (spot.is_array or spot.node.id in source.counters):
-        names = spot.arrays if spot.is_array else [name for name in source.counters if name != "_"]
-        yield from (Edit("wrong-value-used", name, name) for name in names if name not in source.read)
+    """A variable that is never read is the likeliest to belong in another's place."""
+    if not isinstance(spot.node, ast.Name) or spot.site.is_measured:
+        return
+    source, scope = spot.site.source, spot.setting.watch.scopes[spot.site]
+    alike = [name for name, value in scope.items() if is_number(value) and is_number(spot.value)]
+    # Arguments and sizes are often left unread, and are tried later, as sizes.
+    alike = [name for name in alike if stores(source, name) and name not in spot.setting.sizes]
+    if spot.is_array:
+        alike = [*spot.arrays, *(name for name, value in scope.items() if isinstance(value, list))]
+    names = alike + source.counters * (spot.node.id in source.counters)
+    yield from (Edit("value-forgotten", name, name) for name in names if name not in source.read and name != "_")
 
 
 def other_counter(spot: Spot) -> Iterator[Edit]:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from manyheads.checking.inquiry.bench import Bench
+from manyheads.checking.inquiry import statements
+from manyheads.checking.inquiry.bench import CORE, Bench
 from manyheads.checking.inquiry.edits.change import Change
 from manyheads.checking.inquiry.repairs.leads import (
     LUCKY,
@@ -13,9 +14,9 @@ from manyheads.checking.inquiry.repairs.leads import (
     likeness,
     mends_a_part,
 )
-from manyheads.checking.inquiry.repairs.pairs import pairs
+from manyheads.checking.inquiry.repairs.pairs import pairs, reworked
 from manyheads.checking.inquiry.repairs.report import clue_from
-from manyheads.checking.inquiry.repairs.single import search
+from manyheads.checking.inquiry.repairs.single import RIVALLING, search
 from manyheads.checking.inquiry.repairs.trying import failing
 from manyheads.checking.inquiry.sites import Site
 from manyheads.checking.trials import Clue
@@ -48,14 +49,17 @@ class Repairs:
         if bench.budget < 7_500:  # as in a core exercise
             return None
         leads = sorted(self._leads, key=lambda lead: (lead.promise, likeness(bench, lead)), reverse=True)
-        if not (pair := next(pairs(bench, [found.change for found in leads]), None)):
-            return None
-        if not failing(bench, pair[1]):
+        pair = next(pairs(bench, [found.change for found in leads]), ())
+        if pair and not failing(bench, pair[1]):
             return clue_from(bench, pair[1], complete=True)  # The search for one change had not got so far.
-        first, second = sorted(pair, key=_obscurity)
-        # On one line, either change may make sense only with the other. Elsewhere the second can wait its turn.
-        partner = clue_from(bench, second, complete=True) if first.lines == second.lines and not second.adds else None
-        return clue_from(bench, first, complete=False)._replace(partner=partner)
+        # Where a misplaced statement explains the rest, the other change of the pair only makes up for it.
+        bench.budget = bench.budget if bench.practice.name in CORE else RIVALLING
+        for change in pair or [found.change for found in leads[:3] if found.change.is_modest]:
+            if statements.is_all_that_is_left(bench, change):
+                return clue_from(bench, change, complete=False)
+        if pair and (site := reworked(*pair)):
+            return Clue("wrong-expression", bench.case, (pair[0] + pair[1]).lines, site.code, complete=True)
+        return clue_from(bench, min(pair, key=_obscurity), complete=False) if pair else None
 
     def sure(self) -> Iterator[Clue]:
         """Changes that put a result right."""
@@ -78,4 +82,5 @@ def _obscurity(change: Change) -> tuple[object, ...]:
 
 def _doubt(change: Change) -> tuple[bool, ...]:
     """These may only make up for the slip."""
-    return change.adds, len(change.lines) > 1, change.orphans_a_variable, change.brings_in_a_size
+    discards = change.orphans_a_variable or change.edit.kind in ("needless-condition", "needless-branch")
+    return change.adds, len(change.lines) > 1, discards, change.brings_in_a_size

@@ -10,6 +10,7 @@ from manyheads.checking.axes import degenerate
 from manyheads.checking.compare import passes, same, same_traces, trace, well_formed
 from manyheads.checking.inquiry.bench import Bench, right_results
 from manyheads.checking.inquiry.edits.change import Change
+from manyheads.checking.inquiry.edits.values import is_number
 from manyheads.checking.inquiry.sites import Site
 from manyheads.checking.outcome import Outcome
 from manyheads.checking.practice import Case, KnownMistake
@@ -19,9 +20,18 @@ from manyheads.checking.trials import may_make_up
 LUCKY = ("missing-axis", "extra-axis", "axes-in-wrong-order", "unpacked-in-wrong-order", "wrong-sign")
 # With one head or one token, these can be right by arithmetic alone.
 ARITHMETIC = (
-    *("wrong-size", "size-written-out", "wrong-constant", "off-by-one", "slice-end", "wrong-operation"),
+    *(
+        "wrong-size",
+        "stops-too-soon",
+        "size-written-out",
+        "wrong-constant",
+        "off-by-one",
+        "slice-end",
+        "wrong-operation",
+    ),
     *("needless-condition", "needless-branch", "needless-slice"),
 )
+OTHER_NUMBER = ("wrong-size", "size-written-out", "wrong-value-used")
 CASES_COMPARED = 6
 
 
@@ -97,11 +107,11 @@ def goes_round(bench: Bench, change: Change, *others: Change) -> bool:
     may never raise again, which goes unseen where NumPy raises the same error.
     """
     case, site, whole = bench.probe.case, change.spot.site, sum(others, change)
-    if change.edit.template.startswith("_size_") or change.adds:
-        for part, code in change.templates.items():
-            counts = getattr(part.outer, "called", "") == "range"  # A loop may well look further than it has to.
-            for instead in [f"2 * _np_.flip({code}) + 1"] * (not counts) + ["0"] * (not change.adds):
-                if _gives_the_same(bench, whole, whole + Change(change.edit, change.spot, {part: instead})):
+    if change.adds or (change.edit.kind in OTHER_NUMBER and is_number(change.spot.value)):
+        for parts in dict.fromkeys([*((part,) for part in change.templates), tuple(change.templates)]):
+            for instead in ["2 * _np_.flip(%s) + 1"] + ["0 * (%s)"] * (not change.adds):
+                rival = Change(change.edit, change.spot, {part: instead % change.templates[part] for part in parts})
+                if _gives_the_same(bench, whole, whole + rival):
                     return True
     before, after = bench.watch.values, bench.watch_with(whole.texts, case).values
     emptied = any(isinstance(value, range) and value and not after.get(at, value) for at, value in before.items())

@@ -31,7 +31,7 @@ def clue_from(bench: Bench, change: Change, complete: bool) -> Clue:
     if kind == "argument-out-of-place":
         code, within = site.source.shown(operands(site)[int(other)]), site.code
     numbers = []
-    if kind in ("wrong-size", "size-written-out"):
+    if kind in ("wrong-size", "stops-too-soon"):
         value = bench.watch_with({}, case).values.get(site, change.spot.value)  # without any other change
         numbers = [
             f"array{value.shape}" if isinstance(value, np.ndarray) else str(value),
@@ -39,7 +39,7 @@ def clue_from(bench: Bench, change: Change, complete: bool) -> Clue:
         ]
     sites = sorted(change.templates, key=lambda site: site.number)
     # What a variable lacks, or the size that it holds, may as well be put right where it gets its value.
-    source = _definition(bench, site) if change.adds or kind == "wrong-size" else ""
+    source = _definition(bench, site) if change.adds or numbers else ""
     places = dict.fromkeys(
         part.code if part.inner and not part.is_index else surroundings(part, kind)
         for part in sites

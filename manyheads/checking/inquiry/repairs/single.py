@@ -11,7 +11,7 @@ from manyheads.checking.inquiry.sites import Site
 CORRECTING = (
     *("extra-step", "wrong-size", "wrong-value-used", "computed-afresh"),
     *("wrong-axis", "operands-swapped", "wrong-constant", "overwrites-sum", "reshape-moves-nothing"),
-    "sizes-in-wrong-order",
+    *("sizes-in-wrong-order", "stops-too-soon", "value-forgotten"),
 )
 RIVALLING = 100_000  # the most that is spent after a correction, on finding another
 
@@ -48,7 +48,6 @@ def search(bench: Bench, step: list[Site]) -> tuple[list[Change], list[Lead]]:
 def _could_rival(change: Change, found: Change) -> bool:
     """A correction of another line could. Of an addition, so could the same step where the value is first made."""
     if not found.adds:
-        lines = {site.statement for site in found.templates}
-        return change.edit.kind in CORRECTING and lines.isdisjoint(site.statement for site in change.templates)
+        return change.edit.kind in CORRECTING and change.is_apart_from(found)
     same_step = change.edit.kind == "missing-step" and change.edit == found.edit
     return change.edit.kind in CORRECTING or (same_step and min(change.texts) < min(found.texts))
