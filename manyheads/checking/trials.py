@@ -43,20 +43,24 @@ class Clue(NamedTuple):
     complete: bool | None = None  # whether mending it was seen to mend everything. None: that was not tried.
     also: Sequence[str] = ()  # the other expressions that need the same change
     source: str = ""  # if `code` is a variable, the line that gives it its value
-    rival: str = ""  # another line where a change mends everything too
+    rival: "Clue | None" = None  # another change that does as well
 
     @property
     def may_make_up(self) -> bool:
         return may_make_up(self.kind, self.other)
 
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict() | {"rival": self.rival and self.rival.to_json()}
+
     @classmethod
     def from_json(cls, data: Any) -> "Clue | None":
         """A student's code could have written the data, so every field is forced into its type."""
         try:
-            fields: dict[str, Any] = {k: _text(data[k]) for k in ("kind", "code", "within", "other", "source", "rival")}
+            fields: dict[str, Any] = {k: _text(data[k]) for k in ("kind", "code", "within", "other", "source")}
             fields |= {key: [_text(item) for item in data[key][:MAX_LINES]] for key in ("lines", "facts", "also")}
             complete = None if data["complete"] is None else bool(data["complete"])
-            return cls(case=int(data["case"]), complete=complete, **fields)
+            rival = cls.from_json({**data["rival"], "rival": None}) if data["rival"] else None
+            return cls(case=int(data["case"]), complete=complete, rival=rival, **fields)
         except (KeyError, TypeError, ValueError, OverflowError):
             return None
 

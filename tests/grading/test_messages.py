@@ -49,7 +49,7 @@ def test_such_an_array_with_wrong_numbers_is_diagnosed_as_a_tuple_is():
 @pytest.mark.parametrize(
     ("exercise", "change", "words"),
     [
-        ("grouped_query_attention", "(k, num_heads // num_kv_heads)", "The step needs num_heads"),
+        ("grouped_query_attention", "(k, num_heads // num_kv_heads)", "the input's num_heads"),
         ("multi_head_backward", "grad_q.reshape(x.shape)", "A reshape is used where axes have to trade places"),
         ("per_head_attention", "np.nan_to_num", "The mask works the wrong way round"),
         ("attention_mass", "[:, targets] -> [targets]", "`weights[sources][targets]`, the positions are applied"),

@@ -114,7 +114,7 @@ def test_the_search_prints_nothing_and_leaves_the_notebook_as_it_was(capsys):
 
 
 CLUE = {"kind": "wrong-size", "case": 0, "lines": [7], "code": "{0}", "within": {}, "other": "\ud800"}
-CLUE |= {"facts": [], "also": [None], "source": 3, "rival": 4}
+CLUE |= {"facts": [], "also": [None], "source": 3, "rival": None}
 
 
 @pytest.mark.parametrize(

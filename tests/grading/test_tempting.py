@@ -1,11 +1,13 @@
 """Each answer in tempting.txt is told of a fault that it has, and no right line is quoted without a faulty one."""
 
+import re
 from pathlib import Path
 
 import pytest
 
 from tests.grading.slip_files import verdict_on
 
+QUOTING = r"(?:Your line|The line is|`\w+` comes from): (.*)"
 MARK = "  # fault"
 BLOCKS = (Path(__file__).parent / "tempting.txt").read_text(encoding="utf-8").split("\n=== ")[1:]
 
@@ -18,8 +20,7 @@ def test_no_right_line_is_blamed(block):
     mistake, _newline, words = expected.partition("\n")
     verdict = verdict_on(heading.partition(":")[0], source.replace(MARK, ""))
     faulty = {line.removesuffix(MARK).strip() for line in source.splitlines() if line.endswith(MARK)}
-    quoted = {line.removeprefix("Your line: ") for line in verdict.finding.details if line.startswith("Your line")}
+    quoted = {match[1] for line in verdict.finding.details if (match := re.fullmatch(QUOTING, line))}
     text = " ".join(verdict.explanation)
     assert str(verdict.mistake) == mistake and words.strip() in text
     assert not quoted or quoted & faulty
-    assert "would do as well" not in text

@@ -98,7 +98,7 @@ CASES = {
     "two lines that disagree are both shown": (
         BEST.replace("masses[:,", "masses[:sentences,"),
         "record = average -> record = total",
-        "so the slip may be there instead: record = total",
+        "The line is: record = total",
         "Your line: best",
     ),
     "a change that leaves a variable unused comes second": (

@@ -154,8 +154,8 @@ mistake(
 mistake(
     "norm-epsilon-only-sometimes",
     "safe_root",
-    "The small constant is used as a floor, or zero is treated as a special case. "
-    "The constant is added to every token's mean square, whatever its size.",
+    "The small constant acts only on tokens that are nearly zero, as a floor or a special case would. "
+    "It is added, as it is, to every token's mean square.",
     lambda square: np.sqrt(np.maximum(square, 1e-5)),
     lambda square: np.maximum(np.sqrt(square), 1e-5),
     inherited=False,

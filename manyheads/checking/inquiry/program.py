@@ -52,7 +52,7 @@ class Program:
         self._numbers = 0  # in those values
         self._steps = MAX_STEPS  # that it may take
         self._deadlines = 0.0, 0.0  # on the clock, and in the processor's time
-        self._originals, self._closed = function.__globals__, closed
+        self._originals, self.closed = function.__globals__, closed
         self._copies: dict[FunctionType, FunctionType] = {}
         self._texts: Mapping[int, str] = {}
         self.function = self._copy(function)
@@ -83,7 +83,7 @@ class Program:
         self.sources.append(source)
         for name in outside:
             helper = self.namespace.get(name)
-            if isinstance(helper, FunctionType) and helper.__globals__ is self._originals and name not in self._closed:
+            if isinstance(helper, FunctionType) and helper.__globals__ is self._originals and name not in self.closed:
                 with suppress(SyntaxError):
                     self.namespace[name] = self._copies.get(helper) or self._copy(helper)
         return copy

@@ -29,7 +29,7 @@ def investigate(
             clue = _search(name, function, earlier or {})
     except Exception:
         return None  # Any code at all is read and run here. Whatever that trips over must not cost the verdict.
-    return clue._asdict() if clue else None
+    return clue.to_json() if clue else None
 
 
 def _search(name: str, function: Any, earlier: Mapping[str, Any]) -> Clue | None:

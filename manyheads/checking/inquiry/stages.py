@@ -40,7 +40,12 @@ def first_wrong_step(bench: Bench) -> tuple[Clue | None, list[Site]]:
             lines *= len(lines) <= MAX_LINES  # Some of them would draw the eye from the others.
             # Nothing is learnt from "the only step is the wrong one".
             first, last = not progress.reached & {*progress.matches[:at]}, site.statement is events[-1][0].statement
-            useless = site.is_in_a_lambda or (first and last) or not (lines or (complete and not last))
+            useless = (
+                site.is_in_a_lambda
+                or site.code in site.source.counters
+                or (first and last)
+                or not (lines or (complete and not last))
+            )
             # On another route, a value can lead to a later stage without being meant as this one.
             facts = next(_relations(value, stage.value), [])
             on_the_route = (bool(facts) or progress.reached >= set(range(i))) and not isinstance(site.node, ast.Name)

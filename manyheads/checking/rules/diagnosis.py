@@ -25,7 +25,7 @@ CAUSES = (
     errors.mask_as_index,
     located.tuple_passed_on,
     located.too_many_results,
-    general.wrong_kind_of_result,
+    located.placed(general.wrong_kind_of_result),
     located.placed(general.wrong_order, vague=True),
     general.not_one_verdict,
     resemblance.loses_digits,

@@ -14,6 +14,7 @@ from manyheads.checking.wording import listed, sentences
 from manyheads.language import N_, _
 
 BY_RESULTS = N_("That is judged from your results alone. Another slip can give the same ones.")
+RIVAL = N_("Another change does as well, so the slip may be this one instead.")
 # Results cannot show these: the learner meant the right thing, and wrote it so that Python does another.
 SPELLING = (
     *("wrong-brackets", "wrong-operation", "holds-integers", "wrong-subscripts"),
@@ -64,7 +65,9 @@ def _with_place(finding: Finding, trials: Trials, vague: bool = False) -> Findin
         return finding
     # An oversight, or a misplaced statement, is added in any case.
     is_a_repair = clue.complete and KINDS[clue.kind].particulars
-    if is_a_repair and not (vague or (clue.kind in SPELLING and not clue.rival and not _flips_a_sign(clue))):
+    if is_a_repair and not (
+        vague or (clue.kind in SPELLING and (clue.rival or clue).lines == clue.lines and not _flips_a_sign(clue))
+    ):
         return finding  # The same numbers can often be mended on a right line too, and a sign nearly anywhere.
     shown_by = place.shown_by if vague and (clue.facts or not finding.shown_by) else finding.shown_by
     return finding._replace(details=(*finding.details, place.message, *place.details), shown_by=shown_by)
@@ -78,7 +81,7 @@ def _is_the_same_cause(clue: Clue) -> bool:
     """Beside a mistake that explains everything, half a repair is a guess, and a factor or term makes up for it."""
     if clue.complete is None:
         return clue.kind != "written-for-one-item"
-    return clue.complete and not clue.may_make_up and clue.kind != "first-wrong-step"
+    return clue.complete and not clue.may_make_up and clue.kind not in ("first-wrong-step", "wrong-expression")
 
 
 def too_many_results(trials: Trials) -> Finding | None:
@@ -101,10 +104,16 @@ def located(trials: Trials) -> Finding | None:
     if trial not in trials.failed and clue.complete is not None:
         return None
     trial = trial if trial in trials.failed else trials.failed[0]  # What keeps a list between calls passes only once.
-    details = [_("Your line: {line}").format(line=line) for line in clue.lines]
-    details.append(clue.source and _("`{code}` comes from: {line}").format(code=clue.code, line=clue.source))
-    details.append(_about_a_step(clue) if clue.kind == "first-wrong-step" else _about_a_change(clue))
+    details = [*_places(clue), _about_a_step(clue) if clue.kind == "first-wrong-step" else _about_a_change(clue)]
+    if (rival := clue.rival) and rival.kind in KINDS:
+        where = "" if rival.lines == clue.lines else _("The line is: {line}").format(line="; ".join(rival.lines))
+        details += [sentences(_(RIVAL), _(KINDS[rival.kind].cause), _particulars(rival)), where]
     return Finding(words.id or clue.kind, _(words.cause), trial, tuple(filter(None, details)))
+
+
+def _places(clue: Clue) -> list[str]:
+    source = clue.source and _("`{code}` comes from: {line}").format(code=clue.code, line=clue.source)
+    return [*(_("Your line: {line}").format(line=line) for line in clue.lines), source]
 
 
 def with_shapes(finding: Finding, trials: Trials) -> Finding:
@@ -119,18 +128,20 @@ def with_shapes(finding: Finding, trials: Trials) -> Finding:
     return finding._replace(shown_by=trial, details=(*finding.details, said))
 
 
-def _about_a_change(clue: Clue) -> str:
+def _particulars(clue: Clue) -> str:
     said = _(KINDS[clue.kind].particulars).format(**clue._asdict() | {"facts": [*clue.facts, "", ""]})
+    places = listed(f"`{place}`" for place in clue.also)
+    return sentences(said, _("The same goes for {places}.").format(places=places) if clue.also else "")
+
+
+def _about_a_change(clue: Clue) -> str:
     if clue.complete is None:
         proof = ""
     elif clue.complete:
         proof = _("With that put right, and nothing else changed, every case passes.")
     else:
         proof = sentences(_("This cause is likely, and not certain."), _(NOT_ALL))
-    places = listed(f"`{place}`" for place in clue.also)
-    also = _("The same goes for {places}.").format(places=places) if clue.also else ""
-    rival = _("A change to this line would do as well, so the slip may be there instead: {line}")
-    return sentences(said, also, proof, clue.rival and rival.format(line=clue.rival))
+    return sentences(_particulars(clue), proof)
 
 
 def _about_a_step(clue: Clue) -> str:

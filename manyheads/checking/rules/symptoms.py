@@ -5,7 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from manyheads.checking.axes import mask_of
+from manyheads.checking.compare import same
 from manyheads.checking.trials import Finding, Trial, Trials
+from manyheads.checking.wording import sentences
 from manyheads.language import _
 
 
@@ -67,7 +69,7 @@ def sums_along_wrong_axis(trials: Trials) -> Finding | None:
 
 
 def rows_do_not_sum_to_one(trials: Trials) -> Finding | None:
-    for trial, _expected, actual in () if "dropout" in trials.practice.takes else _wrong_weights(trials):
+    for trial, expected, actual in () if "dropout" in trials.practice.takes else _wrong_weights(trials):
         sums = np.ravel(actual.sum(axis=-1))
         worst = sums[np.abs(sums - 1).argmax()]
         if abs(worst - 1) > 1e-6:
@@ -76,5 +78,8 @@ def rows_do_not_sum_to_one(trials: Trials) -> Finding | None:
                 "Look at what you divide by, and at anything that touches the weights after that."
             )
             detail = _("One of your rows sums to {total:.7g}.").format(total=worst)
+            if not expected.all() and sums.max() < 1 + 1e-6 and same(expected, actual / actual.sum(-1, keepdims=True)):
+                late = _("Divided by its sum, each row is right. That is what comes of masking after the softmax.")
+                detail = sentences(detail, late)
             return Finding("rows-do-not-sum-to-one", message, trial, (detail,))
     return None

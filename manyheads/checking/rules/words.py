@@ -18,7 +18,7 @@ WRONG_OPERATION = N_("One step uses the wrong operation.")
 WRONG_VALUE = N_("One step is given the wrong value.")
 INSTEAD_OF = N_("In `{within}`, `{code}` stands where `{other}` belongs.")
 OFF_BY_ONE = N_("A count or a position is off by one.")
-LEFT_OUT = N_("A step is left out.")
+LEFT_OUT = N_("A value needs one more step. That step is left out, or the one before it is wrong.")
 GO_THROUGH = N_("`{code}` has to go through `{other}` before it is used.")
 EXTRA = N_("The function does something that is no part of this computation, or does it once too often.")
 UNUSED = N_("The function never uses one of its arguments, on which the result depends.")
@@ -321,8 +321,8 @@ KINDS = {
         N_("It is the `{code}` in `{within}`."),
     ),
     "wrong-expression": Words(
-        N_("One expression works out something other than its step needs, and it takes more than one change."),
-        N_("It is `{code}`."),
+        N_("One expression works out something other than its step needs."),
+        N_("It is `{code}`. Check each of its parts, and the default of any setting that you leave out."),
     ),
     "set-drops-repeats": Words(
         N_("Curly brackets make a set, which keeps only one of two equal values, and no order."), THERE
@@ -365,7 +365,7 @@ KINDS = {
     ),
     "wrong-size": Words(
         WRONG_SIZE,
-        N_("In `{within}`, `{code}` is {facts[0]} in this case. The step needs {other}, which is {facts[1]}."),
+        N_("In `{within}`, `{code}` is {facts[0]} in this case. The step needs {facts[1]}, the input's {other}."),
     ),
     "stops-too-soon": Words(
         WRONG_SIZE,
@@ -388,8 +388,8 @@ KINDS = {
     ),
     "missing-step": Words(LEFT_OUT, GO_THROUGH),
     "missing-factor": Words(
-        N_("A value is too large or too small by a factor that depends only on the sizes."),
-        N_("`{code}` is right but for the factor `{other}`, which it lacks."),
+        N_("A value is too large or too small by a simple factor."),
+        N_("In `{within}`, `{code}` lacks the factor `{other}`."),
     ),
     "missing-term": Words(
         N_("A value is left out of a step that needs it."), N_("`{code}` leaves out `{other}`, which it needs.")
@@ -399,7 +399,7 @@ KINDS = {
         N_("`{code}` is off by `{other}`."),
     ),
     "holds-integers": Words(
-        N_("Numbers are stored in an array of integers, which cuts off their fractions."),
+        N_("Numbers are stored in an array of integers or of booleans, which cannot hold them as they are."),
         THERE,
     ),
     "view-not-copy": Words(

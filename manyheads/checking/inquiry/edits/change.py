@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from manyheads.checking.inquiry.edits.spot import Edit, Spot, written
+from manyheads.checking.inquiry.edits.spot import Edit, Spot, operands, written
 from manyheads.checking.inquiry.sites import Site, literal
 
 # These keep all of the learner's steps and values, and add none.
@@ -46,7 +46,23 @@ class Change:
         return Change.at(rest, self.edit, self.spot if self.spot.site in rest else Spot(rest[0], self.spot.setting))
 
     def is_apart_from(self, other: "Change") -> bool:
-        return {site.statement for site in self.templates}.isdisjoint(site.statement for site in other.templates)
+        """Whether they change different words of the learner's, and are not two ways to say one thing."""
+        if self.templates.keys() & other.templates.keys():
+            return {self.edit.kind, other.edit.kind} == {"operands-swapped", "wrong-operation"}
+        if {self.edit.kind, other.edit.kind} == {"operands-swapped", "values-exchanged"} and self.lines == other.lines:
+            return False
+        alike = (self.edit.kind, self.edit.other) == (other.edit.kind, other.edit.other) and self.lines == other.lines
+        same_value = bool(self.edit.other) and self.edit.template == other.edit.template
+        return not (alike or same_value) and self._keeps(other) and other._keeps(self)
+
+    def _keeps(self, other: "Change") -> bool:
+        """Whether it leaves the other's sites in the code."""
+        for site, template in self.templates.items():
+            kept = [node for i, node in enumerate(operands(site)) if f"{{{i}}}" in template or "{it}" in template]
+            inside = {part.node for part in other.templates if site in part.around()}
+            if not inside <= {node for operand in kept for node in ast.walk(operand)}:
+                return False
+        return True
 
     @cached_property
     def texts(self) -> dict[int, str]:
@@ -57,6 +73,12 @@ class Change:
     def adds(self) -> bool:
         """Whether it wraps the learner's expression in something, which can make up for a slip without touching it."""
         return "{it}" in self.edit.template and self.edit.kind.startswith(ADDING)
+
+    @property
+    def rewrites(self) -> bool:
+        """Whether it puts new code around or for an expression, where others correct a word of it."""
+        wraps = "{it}" in self.edit.template and not isinstance(self.spot.value, tuple)  # A tuple is only unpacked.
+        return wraps or self.edit.kind in ("reshape-moves-nothing", "computed-afresh")
 
     @property
     def brings_in_a_size(self) -> bool:

@@ -271,3 +271,4 @@ def other_packing(spot: Spot) -> Iterator[Edit]:
     if count > 1 and not spot.site.is_method:
         yield Edit("arguments-not-packed", spot.call().replace("{0}, {1}", "({0}, {1})"))
         yield Edit("arguments-not-packed", "{function}(({0}, {1}), axis=-1)")
+        yield Edit("arguments-not-packed", spot.call().replace("({0}", "(({0}") + ")")

@@ -14,10 +14,10 @@ from manyheads.checking.inquiry.repairs.leads import (
     likeness,
     mends_a_part,
 )
-from manyheads.checking.inquiry.repairs.pairs import pairs, reworked
+from manyheads.checking.inquiry.repairs.pairs import pairs, reworked, seconds
 from manyheads.checking.inquiry.repairs.report import clue_from
-from manyheads.checking.inquiry.repairs.single import RIVALLING, search
-from manyheads.checking.inquiry.repairs.trying import failing
+from manyheads.checking.inquiry.repairs.single import RIVALLING, could_rival, search
+from manyheads.checking.inquiry.repairs.trying import failing, fewest
 from manyheads.checking.inquiry.sites import Site
 from manyheads.checking.trials import Clue
 
@@ -34,13 +34,16 @@ class Repairs:
         self._leads = sorted(leads, key=lambda lead: lead.promise, reverse=True)
 
     def complete(self) -> Clue | None:
-        """The likeliest change that mends everything, with the line of any that is as likely."""
+        """The likeliest change that mends everything, with any that is as likely."""
         if not self._whole:
             return None
         best, *others = sorted(reversed(self._whole) if self._whole[-1].adds else self._whole, key=_doubt)
-        rivals = ["; ".join(other.lines) for other in others if not other.adds and _doubt(other) == _doubt(best)]
-        clue = clue_from(self._bench, best, complete=True)
-        return clue._replace(rival=clue.rival or "".join(rivals))
+        rivals = (other for other in others if not other.rewrites and _doubt(other) == _doubt(best))
+        return self._clue(best, next(rivals, None), complete=True)
+
+    def _clue(self, change: Change, rival: Change | None, complete: bool) -> Clue:
+        clue = clue_from(self._bench, change, complete)
+        return clue._replace(rival=clue_from(self._bench, rival, complete)) if rival and not clue.rival else clue
 
     def both_of_two(self) -> Clue | None:
         """Two changes that mend everything together, the plainer first."""
@@ -59,7 +62,12 @@ class Repairs:
                 return clue_from(bench, change, complete=False)
         if pair and (site := reworked(*pair)):
             return Clue("wrong-expression", bench.case, (pair[0] + pair[1]).lines, site.code, complete=True)
-        return clue_from(bench, min(pair, key=_obscurity), complete=False) if pair else None
+        if not pair:
+            return None
+        change, kept = sorted(pair, key=_obscurity)
+        others = (other for other in seconds(bench, kept, adds=False) if could_rival(other, change))
+        rival = next((other for other in others if not other.rewrites and _doubt(other) <= _doubt(change)), None)
+        return self._clue(change, rival and fewest(bench, rival, kept), complete=False)
 
     def sure(self) -> Iterator[Clue]:
         """Changes that put a result right."""
@@ -83,4 +91,11 @@ def _obscurity(change: Change) -> tuple[object, ...]:
 def _doubt(change: Change) -> tuple[bool, ...]:
     """These may only make up for the slip."""
     discards = change.orphans_a_variable or change.edit.kind in ("needless-condition", "needless-branch")
-    return change.adds, len(change.lines) > 1, discards, change.brings_in_a_size
+    return (
+        change.adds,
+        len(change.lines) > 1,
+        discards,
+        change.brings_in_a_size,
+        change.rewrites,
+        len(change.templates) > 1,
+    )

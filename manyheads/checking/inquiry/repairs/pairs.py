@@ -23,7 +23,7 @@ def pairs(bench: Bench, firsts: list[Change]) -> Iterator[tuple[Change, Change]]
         if bench.budget <= 0:
             return
         with bench.share(1 / 3):  # A false lead must not use up what is left.
-            second = next(_seconds(bench, firsts[place], adds), None)
+            second = next(seconds(bench, firsts[place], adds), None)
         if second:
             yield fewest(bench, firsts[place], second), fewest(bench, second, firsts[place])
 
@@ -43,7 +43,7 @@ def _is_arithmetic(site: Site) -> bool:
     return isinstance(site.node, ast.BinOp) and not isinstance(site.node.op, ast.MatMult)
 
 
-def _seconds(bench: Bench, first: Change, adds: bool) -> Iterator[Change]:
+def seconds(bench: Bench, first: Change, adds: bool) -> Iterator[Change]:
     """With one change made, the answer is searched again on a case that still fails."""
     case = failing(bench, first)
     if case is None or all(trial.case is not case for trial in bench.trials.wrong):

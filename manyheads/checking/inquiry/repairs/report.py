@@ -6,14 +6,31 @@ from itertools import takewhile
 
 import numpy as np
 
+from manyheads.checking.compare import same
 from manyheads.checking.inquiry.bench import Bench
 from manyheads.checking.inquiry.edits.change import Change
 from manyheads.checking.inquiry.edits.spot import operands
 from manyheads.checking.inquiry.edits.values import name_fit
 from manyheads.checking.inquiry.origins import writers
+from manyheads.checking.inquiry.progress import numeric
 from manyheads.checking.inquiry.sites import Site
 from manyheads.checking.trials import Clue
 
+# Functions that do to their arguments what an operator does, or only gather them.
+PLAIN = (
+    "dot",
+    "matmul",
+    "add",
+    "subtract",
+    "multiply",
+    "divide",
+    "where",
+    "array",
+    "stack",
+    "concatenate",
+    "range",
+    "slice",
+)
 OF_THE_WHOLE = (
     "operands-swapped",
     "wrong-axis",
@@ -25,6 +42,8 @@ OF_THE_WHOLE = (
 
 def clue_from(bench: Bench, change: Change, complete: bool) -> Clue:
     (kind, _template, other), site, case = change.edit, change.spot.site, change.spot.setting.case
+    if whole := _made_up_for(bench, change):
+        return Clue("wrong-expression", bench.practice.cases.index(case), change.lines, whole.code, complete=complete)
     code, within = site.code, surroundings(site, kind)
     if kind == "operands-swapped":
         code, other = (site.source.shown(operands(site)[int(i)]) for i in other.split())
@@ -38,8 +57,8 @@ def clue_from(bench: Bench, change: Change, complete: bool) -> Clue:
             str(bench.sizes_of(case)[other]),
         ]
     sites = sorted(change.templates, key=lambda site: site.number)
-    # What a variable lacks, or the size that it holds, may as well be put right where it gets its value.
-    source = _definition(bench, site) if change.adds or numbers else ""
+    # A variable that lacks something, holds a size or is done without may as well be put right where it is made.
+    source = _definition(bench, site) if change.adds or numbers or change.orphans_a_variable else ""
     places = dict.fromkeys(
         part.code if part.inner and not part.is_index else surroundings(part, kind)
         for part in sites
@@ -49,6 +68,23 @@ def clue_from(bench: Bench, change: Change, complete: bool) -> Clue:
     at = bench.practice.cases.index(case)
     clue = Clue(kind, at, change.lines, code, within, other, numbers, complete, also, source)
     return _at_the_unpacking(bench, change, clue) if kind in ("operands-swapped", "values-exchanged") else clue
+
+
+def _made_up_for(bench: Bench, change: Change) -> Site | None:
+    """The expression that is at fault, where an addition shows no more than that.
+
+    It may undo a part of that expression, or suit an argument to a library's function that is used wrongly.
+    """
+    site, case = change.spot.site, change.spot.setting.case
+    if not change.adds or len(change.templates) > 1 or change.edit.other in change.spot.setting.watch.scopes[site]:
+        return None  # One of the learner's own values is worth naming.
+    if site.outer and site.outer.called not in ("", *PLAIN, *bench.program.closed) and not site.outer.is_method:
+        own = any(source.tree.name == site.outer.called for source in bench.program.sources)
+        return None if own else site.outer
+    new, watch = bench.watch_with(change.texts, case).values.get(site), change.spot.setting.watch
+    end = next((at for at, (other, _value) in enumerate(watch.events) if other is site), 0)
+    undoes = isinstance(new, np.ndarray) and any(numeric(old) and same(old, new) for _site, old in watch.events[:end])
+    return site if undoes and site.inner else None
 
 
 def _at_the_unpacking(bench: Bench, change: Change, clue: Clue) -> Clue:
@@ -62,10 +98,9 @@ def _at_the_unpacking(bench: Bench, change: Change, clue: Clue) -> Clue:
         uses = {part for part in bench.program.sites if part.source is site.source and part.code in first | second}
         if len(first) == len(second) == 1 and uses <= exchanged:
             line, fit = site.source.shown(unpacking), _fit_where_used(bench, change)
-            if fit > 0:
-                value = site.source.shown(unpacking.value)
-                return Clue("unpacked-in-wrong-order", clue.case, [line], value, complete=clue.complete)
-            return clue._replace(rival=line) if fit == 0 else clue
+            value = site.source.shown(unpacking.value)
+            unpacked = Clue("unpacked-in-wrong-order", clue.case, [line], value, complete=clue.complete)
+            return unpacked if fit > 0 else clue._replace(rival=unpacked) if fit == 0 else clue
     return clue
 
 

@@ -11,7 +11,7 @@ from manyheads.checking.inquiry.sites import Site
 CORRECTING = (
     *("extra-step", "wrong-size", "wrong-value-used", "computed-afresh"),
     *("wrong-axis", "operands-swapped", "wrong-constant", "overwrites-sum", "reshape-moves-nothing"),
-    *("sizes-in-wrong-order", "stops-too-soon", "value-forgotten"),
+    *("sizes-in-wrong-order", "stops-too-soon", "value-forgotten", "index-on-wrong-axis"),
 )
 RIVALLING = 100_000  # the most that is spent after a correction, on finding another
 
@@ -19,7 +19,7 @@ RIVALLING = 100_000  # the most that is spent after a correction, on finding ano
 def search(bench: Bench, step: list[Site]) -> tuple[list[Change], list[Lead]]:
     """The changes that mend everything, and those on the way that did some good.
 
-    A slip can often be made up for elsewhere, so the search goes on for a while, until two lines have been corrected.
+    A slip can often be made up for elsewhere, so the search goes on for a while, until two corrections are found.
     """
     case, outcome = bench.probe
     families = (missing.missing_copy,) * bool(outcome.modified) + FAMILIES * bool(bench.trials.wrong)
@@ -29,7 +29,7 @@ def search(bench: Bench, step: list[Site]) -> tuple[list[Change], list[Lead]]:
     leads: list[Lead] = []
     whole: list[Change] = []
     for change in untried(bench, candidates(bench, case, bench.progress, step, families), follow_ups):
-        if whole and not _could_rival(change, whole[-1]):
+        if whole and not could_rival(change, whole[-1]):
             continue
         found = lead(bench, change, bench.run(case, change.texts))
         if found and (found.results or found.stages or found.further):
@@ -45,9 +45,13 @@ def search(bench: Bench, step: list[Site]) -> tuple[list[Change], list[Lead]]:
     return whole, leads
 
 
-def _could_rival(change: Change, found: Change) -> bool:
-    """A correction of another line could. Of an addition, so could the same step where the value is first made."""
+def could_rival(change: Change, found: Change) -> bool:
+    """A correction of other words could. Of an addition, so could the same step where the value is first made."""
     if not found.adds:
-        return change.edit.kind in CORRECTING and change.is_apart_from(found)
+        return (
+            (change.edit.kind in CORRECTING or change.lines == found.lines)
+            and not change.adds
+            and change.is_apart_from(found)
+        )
     same_step = change.edit.kind == "missing-step" and change.edit == found.edit
     return change.edit.kind in CORRECTING or (same_step and min(change.texts) < min(found.texts))
