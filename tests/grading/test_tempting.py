@@ -6,10 +6,16 @@ from pathlib import Path
 import pytest
 
 from tests.grading.slip_files import verdict_on
+from tests.optional import need
 
 QUOTING = r"(?:Your line|The line is|`\w+` comes from): (.*)"
 MARK = "  # fault"
 BLOCKS = (Path(__file__).parent / "tempting.txt").read_text(encoding="utf-8").split("\n=== ")[1:]
+
+
+@pytest.fixture
+def numpy_answers():
+    """Lesson 10's answers here are real PyTorch."""
 
 
 @pytest.mark.full
@@ -18,6 +24,8 @@ def test_no_right_line_is_blamed(block):
     heading, _newline, rest = block.partition("\n")
     source, _dashes, expected = rest.rpartition("--- ")
     mistake, _newline, words = expected.partition("\n")
+    if "import torch" in source:
+        need("torch")
     verdict = verdict_on(heading.partition(":")[0], source.replace(MARK, ""))
     faulty = {line.removesuffix(MARK).strip() for line in source.splitlines() if line.endswith(MARK)}
     quoted = {match[1] for line in verdict.finding.details if (match := re.fullmatch(QUOTING, line))}

@@ -229,7 +229,8 @@ mistake(
 mistake(
     "induction-one-repeat-only",
     "mean_over_repeats",
-    "Only one repeat's weight reaches the result. Does the loop stop at the first, or write each one over the last?",
+    "Only one repeat's weight reaches the result. If you use a loop, does it stop at the first, or write each one "
+    "over the last?",
     *over_repeats(
         lambda m: m[..., 0], lambda m: m[..., -1], lambda m: m[..., -1] / m.shape[-1], lambda m: m.max(axis=-1)
     ),

@@ -319,8 +319,8 @@ mistake(
 mistake(
     "blend-keeps-one-key",
     "blend",
-    "The weights are right, but the output holds a single key's term, and not the sum over all the keys. "
-    "Does each pass of a loop overwrite the last?",
+    "The weights are right, but the output holds a single key's term, and not the sum over all the keys. If you use a "
+    "loop, does each pass overwrite the last?",
     *(lambda weights, v, j=j: weights[..., [j]] * v[..., [j], :] for j in (0, -1)),
 )
 mistake(

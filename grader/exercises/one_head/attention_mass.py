@@ -91,8 +91,8 @@ mistake(
 mistake(
     "mass-first-only",
     "attention_mass",
-    "Only the first source or the first target counts. Both lists can hold several positions. "
-    "Does a loop end after one pass?",
+    "Only the first source or the first target counts. Both lists can hold several positions. A loop that ends after "
+    "one pass does that, and so does an index on the wrong axis.",
     lambda weights, sources, targets: attention_mass(weights, sources[:1], targets),
     lambda weights, sources, targets: attention_mass(weights, sources, targets[:1]),
     lambda weights, sources, targets: attention_mass(weights, sources[:1], targets[:1]),
@@ -118,7 +118,8 @@ mistake(
 mistake(
     "mass-last-only",
     "attention_mass",
-    "Only the last source or the last target counts. Does each pass of a loop overwrite what the one before found?",
+    "Only the last source or the last target counts. If you use a loop, does each pass overwrite what the one before "
+    "found?",
     lambda w, s, t: row_sums(w, s, t)[-1],
     lambda w, s, t: row_sums(w, s, t)[-1] / len(s),
     lambda w, s, t: attention_mass(w, s, t[-1:]),

@@ -78,8 +78,8 @@ mistake(
 mistake(
     "swap-overwrites",
     "swap_words",
-    "Both tokens end up with the same word. Are both words written, and is each read before it is overwritten? "
-    "A slice is a view, and keeps no copy.",
+    "Both tokens end up with the same word. One word is never written, or is overwritten too soon. If you set one "
+    "aside, remember that a slice is a view and keeps no copy.",
     overwrite,
     lambda x, i, j, d_word: overwrite(x, j, i, d_word),
     lambda x, i, j, d_word: overwrite(x, i, j, x.shape[1]),

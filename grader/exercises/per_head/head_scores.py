@@ -135,7 +135,8 @@ mistake(
 mistake(
     "scores-of-one-head",
     "head_scores",
-    "Only one head's scores are there. Every head needs its own table: does each pass of a loop overwrite the last?",
+    "Only one head's scores are there. Every head needs its own table. If you use a loop, does each pass overwrite "
+    "the last?",
     *(lambda q, k, i=i: head_scores(q, k)[..., i, :, :] for i in (0, -1)),
     lambda q, k: head_scores(q, k)[..., [-1] * q.shape[-3], :, :],
     inherited=False,

@@ -92,9 +92,8 @@ mistake(
 mistake(
     "padding-one-length-for-all",
     "padding_mask",
-    "Every sentence gets the same row. "
-    "Each has its own length: does each pass of a loop write only to its own sentence, and does each sentence "
-    "have a row of its own?",
+    "Every sentence gets the same row. Each has its own length. If you use a loop, does each pass write only to its "
+    "own sentence, and does each sentence have a row of its own?",
     *(lambda lengths, n, pick=pick: padding_mask(np.full_like(lengths, pick(lengths)), n) for pick in (min, max)),
     *(lambda lengths, n, b=b: padding_mask(np.full_like(lengths, lengths[b]), n) for b in (0, -1)),
 )
@@ -136,7 +135,8 @@ mistake(
 mistake(
     "padding-of-one-sentence",
     "padding_mask",
-    "Only one sentence's row comes back. Is the return inside a loop, or does each pass overwrite the last?",
+    "Only one sentence's row comes back. If you use a loop, is the return inside it, or does each pass overwrite the "
+    "last?",
     *(lambda lengths, n, b=b: padding_mask(lengths[[b]], n) for b in (0, -1)),
 )
 mistake(

@@ -127,7 +127,7 @@ mistake(
     "look-back-turns-add-up",
     "look_back_queries",
     "Each head's turn is added to those of the heads before it. Every head should start from the key as it was given. "
-    "Does the loop give the turned key the old one's name?",
+    "If you use a loop, does it give the turned key the old one's name?",
     *with_distances(np.cumsum),
     inherited=False,
 )

@@ -257,8 +257,8 @@ mistake(
 mistake(
     "angles-rows-all-alike",
     "position_angles",
-    "Every row holds the last position's angles. Does each pass of a loop write to all the rows? "
-    "A list of lists made with * holds one row many times.",
+    "Every row holds the last position's angles. If you use a loop, does each pass write to all the rows? A list of "
+    "lists made with * holds one row many times.",
     *with_positions(lambda positions: np.full_like(positions, positions[-1])),
     inherited=False,
 )

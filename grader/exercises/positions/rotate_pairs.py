@@ -236,8 +236,8 @@ mistake(
 mistake(
     "rope-one-pair-turned",
     "rotate_pairs",
-    "Only the first pair or the last comes back turned. "
-    "Does the loop return early, or start from a fresh copy of x on every pass?",
+    "Only the first pair or the last comes back turned. If you use a loop, does it return early, or start from a "
+    "fresh copy of x on every pass?",
     only_pair(0),
     only_pair(-1),
     inherited=False,

@@ -52,9 +52,9 @@ mistake(
 mistake(
     "test-fails-everything",
     TESTS,
-    "Your test returns False for every layer, the right ones too. "
-    "Can its last line ever give True? Does it compare the numbers of two outputs, and only those that a right layer "
-    "has to keep the same? Each output is one tensor, and a new object at each call.",
+    "Your test returns False for every layer, the right ones too. It has to compare the numbers of two outputs, and "
+    "only those that a right layer keeps the same for the inputs that you give it. Look at those inputs, and at the "
+    "comparison. Each output is one tensor, and a new object at each call.",
     lambda layer, x: False,
 )
 mistake(

@@ -171,8 +171,8 @@ mistake(
 mistake(
     "off-stops-early",
     "switch_off",
-    "Only the heads before the first one that stays on are switched off. Does your loop stop there, "
-    "where it should go on to the next head?",
+    "Only the heads before the first one that stays on are switched off. If you use a loop, does it stop there, where "
+    "it should go on to the next head?",
     lambda weight, keep: switch_off(weight, np.maximum.accumulate(keep)),
     inherited=False,
 )

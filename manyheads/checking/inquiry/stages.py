@@ -14,6 +14,7 @@ import numpy as np
 from manyheads.checking.compare import differs, same, same_numbers, well_formed
 from manyheads.checking.inquiry.bench import Bench, right_results
 from manyheads.checking.inquiry.origins import lines_of, origin
+from manyheads.checking.inquiry.program import as_array
 from manyheads.checking.inquiry.progress import find, numeric
 from manyheads.checking.inquiry.sites import Site
 from manyheads.checking.practice import Stage
@@ -34,6 +35,8 @@ def first_wrong_step(bench: Bench) -> tuple[Clue | None, list[Site]]:
         # A value that is half right may differ only in entries that a mask will hide.
         later &= value.shape != stage.value.shape or bool(differs(stage.value, value).mean() > 0.5)
         mends = complete or (right > bench.right_already and well_formed(*probe))
+        if mends and _passes_through(bench.program.seen[at:], stage.value):
+            continue
         if right >= bench.right_already and (later or mends) and not _any_value_would_do(bench, at, stage, right):
             step = origin(at, site, progress, bench.sizes_of(probe.case))
             lines = lines_of(step)
@@ -44,7 +47,7 @@ def first_wrong_step(bench: Bench) -> tuple[Clue | None, list[Site]]:
                 site.is_in_a_lambda
                 or site.code in site.source.counters
                 or (first and last)
-                or not (lines or (complete and not last))
+                or not (lines or (complete and i < len(progress.stages) - 1))
             )
             # On another route, a value can lead to a later stage without being meant as this one.
             facts = next(_relations(value, stage.value), [])
@@ -68,6 +71,12 @@ def _suspects(bench: Bench) -> Iterator[tuple[int, int]]:
         if numeric(value) and progress.matches[at] is None and unknown[site] == 1 and value.any():
             named = isinstance(site.node, ast.Name)
             yield from ((at, i) for i, stage in missing if stage.value.size == value.size or not named)
+
+
+def _passes_through(values: list[object], due: np.ndarray) -> bool:
+    """Whether a later step gives the right value back unchanged. Then it is that step which is meant to make it."""
+    made = (as_array(value) for value in values if value is not values[0])
+    return any(numeric(value) and same(due, value) for value in made)
 
 
 def _is_meant_as(bench: Bench, site: Site, i: int, mends: bool) -> bool:

@@ -29,7 +29,7 @@ def is_all_that_is_left(bench: Bench, change: Change) -> bool:
 
 
 def _mending(bench: Bench, tree: ast.FunctionDef) -> Iterator[tuple[str, ast.stmt]]:
-    guesses = [*_misnamed(tree, bench.program.sources[0].read), *_guesses(tree.body)]
+    guesses = [*_misnamed(tree, bench.program.sources[0].read), *_early_exits(tree), *_guesses(tree.body)]
     for kind, statement, changes in sorted(guesses, key=_adds_a_line):
         if bench.budget <= 0:
             return
@@ -55,6 +55,12 @@ def _guesses(block: Block) -> Iterator[Guess]:
             yield "assignment-reversed", statement, [(block, [*before, *turned, *after])]
         if isinstance(statement, ast.If):
             yield from _under_a_condition(statement)
+            if not statement.orelse and after and isinstance(after[0], ast.If) and after[0].orelse:
+                yield (
+                    "if-for-elif",
+                    after[0],
+                    [(statement.orelse, after[:1]), (block, [*before, statement, *after[1:]])],
+                )
         if isinstance(statement, ast.For):
             yield from _starts(before, statement, after, block)
         if isinstance(statement, ast.For | ast.If):
@@ -77,13 +83,20 @@ def _misnamed(tree: ast.FunctionDef, read: set[str]) -> Iterator[Guess]:
 
 
 def _under_a_condition(choice: ast.If) -> Iterator[Guess]:
-    """A record that is beaten and not replaced, or a return where the loop should go on."""
+    """A record that is beaten and not replaced."""
     body, sides = choice.body, [getattr(choice.test, "left", None), *getattr(choice.test, "comparators", ())]
     for record, value in permutations(sides, 2) if len(sides) == 2 else ():
         if isinstance(record, ast.Name) and value and not any(_sets(line, record.id) for line in body):
             yield "record-not-kept", choice, [(body, body + ast.parse(f"{record.id} = {ast.unparse(value)}").body)]
-    if len(body) > 1 and isinstance(body[-1], ast.Return):
-        yield "returns-too-soon", body[-1], [(body, body[:-1])]
+
+
+def _early_exits(tree: ast.FunctionDef) -> Iterator[Guess]:
+    """The return may be the function's only one."""
+    for choice in (node for node in ast.walk(tree) if isinstance(node, ast.If) and len(node.body) > 1):
+        if isinstance(last := choice.body[-1], ast.Return | ast.Break):
+            ending = tree.body + [last] * isinstance(last, ast.Return)
+            kind = "under-a-condition" if choice is tree.body[-1] else "returns-too-soon"
+            yield kind, last, [(choice.body, choice.body[:-1]), (tree.body, ending)]
 
 
 def _sets(statement: ast.stmt, name: str) -> bool:

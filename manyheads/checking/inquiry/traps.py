@@ -143,10 +143,10 @@ def _keeps_none(bench: Bench, site: Site, value: object) -> bool:
 
 
 def _not_called(bench: Bench, site: Site, value: object) -> bool:
-    """`y = x.copy`, where nothing calls `y`"""
+    """`y = x.copy`, where nothing calls `y`, or `if mask.any:`"""
     of_an_array = isinstance(site.node, ast.Attribute) and isinstance(bench.watch.values.get(_first(site)), np.ndarray)
     called = {other.called for other in bench.program.sites}
-    return of_an_array and callable(value) and bool(set(_names(site)) - called)
+    return of_an_array and callable(value) and (site.is_condition or bool(set(_names(site)) - called))
 
 
 def _first(site: Site) -> Site:
@@ -163,7 +163,14 @@ def _writes_into_a_copy(bench: Bench, site: Site, value: object) -> bool:
     return isinstance(array, np.ndarray) and any(isinstance(part, list | np.ndarray) for part in parts)
 
 
+def _inverts_integers(bench: Bench, site: Site, value: object) -> bool:
+    """`~np.triu(np.ones((n, n), int))`"""
+    inverts = isinstance(getattr(site.node, "op", None), ast.Invert) and isinstance(value, np.ndarray)
+    return inverts and np.asarray(value).dtype.kind == "i" and bool(np.isin(np.asarray(value), (-1, -2)).all())
+
+
 TRAPS = {
+    "inverts-integers": _inverts_integers,
     "method-not-called": _not_called,
     "writes-into-a-copy": _writes_into_a_copy,
     "append-returns-nothing": _keeps_none,

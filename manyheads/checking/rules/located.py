@@ -13,12 +13,12 @@ from manyheads.checking.trials import Clue, Finding, Trials
 from manyheads.checking.wording import listed, sentences
 from manyheads.language import N_, _
 
-BY_RESULTS = N_("That is judged from your results alone. Another slip can give the same ones.")
+BY_RESULTS = N_("That is judged from your results alone. Your code may reach them by another slip than this one.")
 RIVAL = N_("Another change does as well, so the slip may be this one instead.")
 # Results cannot show these: the learner meant the right thing, and wrote it so that Python does another.
 SPELLING = (
-    *("wrong-brackets", "wrong-operation", "holds-integers", "wrong-subscripts"),
-    *("overwrites-sum", "value-forgotten", "set-drops-repeats"),
+    *("wrong-brackets", "wrong-operation", "holds-integers", "wrong-subscripts", "xor-as-power"),
+    *("overwrites-sum", "value-forgotten", "axis-not-given", "column-major-order", "set-drops-repeats"),
 )
 
 

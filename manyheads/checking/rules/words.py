@@ -96,11 +96,12 @@ KINDS = {
     "record-not-kept": Words(
         N_("A value is compared with the best so far. When it wins, the best so far is never set to it.")
     ),
-    "returns-too-soon": Words(N_("A return under a condition ends the function while there is still work to do.")),
+    "returns-too-soon": Words(N_("A return or a break under a condition stops the work before it is done.")),
     "check-misjudges": Words(
         N_("The condition of your check is not the one that the exercise asks for."),
         N_("For this input, `{code}` is {other}."),
     ),
+    "if-for-elif": Words(N_("A second `if` stands where `elif` belongs, so its `else` also runs after the first.")),
     "assigned-to-wrong-name": Words(
         N_("A value is given to a name that nothing reads, so the variable that needs it keeps its old one.")
     ),
@@ -182,7 +183,7 @@ KINDS = {
         THERE,
     ),
     "overwrites-sum": Words(
-        N_("A value is overwritten where it should be added to, so only the last share is left."),
+        N_("A value is overwritten where it should be built up, so only the last share is left."),
         N_("`{other}` is replaced by `{code}`."),
     ),
     "too-short": Words(
@@ -330,6 +331,9 @@ KINDS = {
     "writes-into-a-copy": Words(
         N_("Indexing with a list or a mask makes a copy, so a write through a second index is lost. Use one index."),
         THERE,
+    ),
+    "inverts-integers": Words(
+        N_("~ exchanges True and False only in a boolean array. It turns 0 and 1 into -1 and -2."), THERE
     ),
     "method-not-called": Words(N_("A method is named and not called. It needs its brackets."), THERE),
     "wrong-join": Words(

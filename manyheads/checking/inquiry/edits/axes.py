@@ -29,6 +29,7 @@ ALONG_AN_AXIS = (
     "cat",
     "softmax",
     "unsqueeze",
+    "reduce",
 )
 MOVES = ("swapaxes", "transpose", "moveaxis")
 RESHAPES = ("reshape", "ravel", "flatten")
@@ -40,7 +41,11 @@ def _axis_place(site: Site) -> int | None:
     bare = isinstance(getattr(site.node, "func", None), ast.Name)
     if site.called not in (*REDUCTIONS, *ALONG_AN_AXIS, "expand_dims") or (bare and hasattr(builtins, site.called)):
         return None
-    return 2 if site.called in ("repeat", "append", "split", "array_split", "chunk", "roll", "take", "norm") else 1
+    return (
+        2
+        if site.called in ("repeat", "append", "split", "array_split", "chunk", "roll", "take", "norm", "reduce")
+        else 1
+    )
 
 
 def is_axis(spot: Spot) -> bool:
@@ -200,7 +205,11 @@ def other_extent(spot: Spot) -> Iterator[Edit]:
             if whole.lower and literal(whole.upper or whole) == -1:
                 yield Edit("slice-end", _index([ast.Slice(whole.lower) if part is whole else part for part in parts]))
             bound = getattr(whole.lower or whole.upper, "operand", whole.lower or whole.upper)
-            for mirror in (ast.Slice(None, bound), ast.Slice(bound)) if not (whole.lower and whole.upper) else ():
+            for mirror in (
+                (ast.Slice(None, bound), ast.Slice(bound), ast.Slice(whole.upper, whole.lower))
+                if not (whole.lower and whole.upper)
+                else ()
+            ):
                 yield Edit("slice-at-wrong-end", _index([mirror if part is whole else part for part in parts]))
             yield Edit("needless-slice", _index([ast.Slice() if part is whole else part for part in parts]))
     elif isinstance(node, ast.Subscript) and literal(node.slice) == 0 and isinstance(spot.inputs[0], np.ndarray):

@@ -52,7 +52,7 @@ class Change:
         if {self.edit.kind, other.edit.kind} == {"operands-swapped", "values-exchanged"} and self.lines == other.lines:
             return False
         alike = (self.edit.kind, self.edit.other) == (other.edit.kind, other.edit.other) and self.lines == other.lines
-        same_value = bool(self.edit.other) and self.edit.template == other.edit.template
+        same_value = self.edit.template == other.edit.template and self.edit.template.startswith("_size_")
         return not (alike or same_value) and self._keeps(other) and other._keeps(self)
 
     def _keeps(self, other: "Change") -> bool:

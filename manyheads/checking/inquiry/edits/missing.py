@@ -72,6 +72,8 @@ def missing_factor(spot: Spot) -> Iterator[Edit]:
     """`other` is what the value has to be multiplied or divided by."""
     if not ((spot.is_whole and spot.is_array) or (is_number(spot.value) and not spot.is_constant)):
         return
+    if spot.site.outer and spot.site.outer.called == "exp":
+        yield Edit("missing-factor", "{it} * 1j", "1j")
     sizes = {name: f"_size_[{name!r}]" for name in spot.setting.sizes} | {"2": "2"}
     for name, size in sizes.items():
         shown = name if name.isalnum() or name.isidentifier() else f"({name})"

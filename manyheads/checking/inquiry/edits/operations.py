@@ -61,10 +61,15 @@ def other_operation(spot: Spot) -> Iterator[Edit]:
     node, name = spot.node, spot.site.called
     if isinstance(node, ast.BinOp | ast.Compare) and len(spot.inputs) == 2:
         symbol = SYMBOLS.get(type(node.op if isinstance(node, ast.BinOp) else node.ops[0]), "")
-        rivals = _rivals(symbol, OPERATORS) + {"is": ["is not", "=="], "is not": ["is", "!="]}.get(symbol, [])
+        rivals = _rivals(symbol, OPERATORS) + {"**": ["*"], "is": ["is not", "=="], "is not": ["is", "!="]}.get(
+            symbol, []
+        )
         # Nothing can interrupt a huge power of integers, so no change may make a large exponent.
         small = literal(operands(spot.site)[1]) in (2, 3, 4) or np.asarray(spot.inputs[1]).dtype.kind == "f"
-        rivals += {"*": ["**"], "^": ["**"], "**": ["*"]}.get(symbol, []) * small
+        if symbol in ("*", "^") and small:  # as it is written, since ** binds more tightly
+            left = spot.site.source.text(node.left) if _is_open(spot.site.inner[0]) else ""
+            kind = "xor-as-power" if symbol == "^" else "wrong-operation"
+            yield Edit(kind, f"{as_template(left)[1:-1] or '{0}'} ** {{1}}", "**")
         yield from (Edit("wrong-operation", f"{{0}} {other} {{1}}", other) for other in rivals)
         if symbol == "+" and isinstance(spot.inputs[0], np.ndarray):
             for axis in AXES[:2]:
@@ -266,7 +271,7 @@ def other_packing(spot: Spot) -> Iterator[Edit]:
         return
     count = len(spot.inputs) - len(spot.keywords)
     for i, value in enumerate(spot.inputs[:count]):
-        if isinstance(value, list | tuple | Iterator):
+        if isinstance(value, list | tuple | Iterator) or isinstance(operands(spot.site)[i], ast.GeneratorExp):
             yield Edit("list-not-unpacked", spot.call().replace(f"{{{i}}}", f"*{{{i}}}"))
     if count > 1 and not spot.site.is_method:
         yield Edit("arguments-not-packed", spot.call().replace("{0}, {1}", "({0}, {1})"))

@@ -121,7 +121,10 @@ def other_number(spot: Spot) -> Iterator[Edit]:
     if spot.is_constant:
         starts = type(spot.value) is int and assigned(spot.site)  # A count that starts at a half hides a lost factor.
         numbers = (0, 1, -1) if starts else (0, 1, 2, 3, -1, 0.5, -0.5)
-        yield from (Edit("wrong-constant", str(n)) for n in numbers if n != spot.value)
+        # A larger number that has a name was chosen on purpose, and to make it 0 switches a step off.
+        yield from (
+            Edit("wrong-constant", str(n)) for n in numbers if n != spot.value and not (starts and spot.value > 4)
+        )
         yield Edit("wrong-sign", "-{it}")
         if spot.site.outer and spot.site.outer.called in ("where", "full", "full_like", "masked_fill"):
             yield Edit("wrong-constant", "-_np_.inf")

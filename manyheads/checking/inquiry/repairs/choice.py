@@ -65,6 +65,8 @@ class Repairs:
         if not pair:
             return None
         change, kept = sorted(pair, key=_obscurity)
+        if change.adds:
+            return None  # Neither corrects a word of the learner's.
         others = (other for other in seconds(bench, kept, adds=False) if could_rival(other, change))
         rival = next((other for other in others if not other.rewrites and _doubt(other) <= _doubt(change)), None)
         return self._clue(change, rival and fewest(bench, rival, kept), complete=False)
@@ -85,7 +87,13 @@ class Repairs:
 
 def _obscurity(change: Change) -> tuple[object, ...]:
     """Of two changes that work together. If they rewrite a right line, it is usually the earlier one that does."""
-    return change.edit.kind in ("conversion", *LUCKY), _doubt(change), -change.spot.site.statement.lineno
+    return (
+        change.edit.kind == "conversion",
+        change.adds,
+        change.edit.kind in LUCKY,
+        _doubt(change),
+        -change.spot.site.statement.lineno,
+    )
 
 
 def _doubt(change: Change) -> tuple[bool, ...]:

@@ -172,6 +172,8 @@ def leaves_a_known_mistake(bench: Bench, lead: Lead, step: list[Site]) -> bool:
     after the first wrong step.
     """
     change, cases, remaining, evidence = lead.change, bench.practice.cases, lead.remaining, 0
+    if lead.passes and change.is_modest:  # The mistake that is left may not show on the probe.
+        remaining = list(bench.practice.mistakes)
     later = bool(step) and min(site.statement.lineno for site in change.templates) > step[-1].statement.lineno
     if not (remaining and (lead.stages or later)) or _is_lucky(change):
         return False

@@ -30,6 +30,7 @@ PLAIN = (
     "concatenate",
     "range",
     "slice",
+    "append",
 )
 OF_THE_WHOLE = (
     "operands-swapped",
@@ -58,7 +59,9 @@ def clue_from(bench: Bench, change: Change, complete: bool) -> Clue:
         ]
     sites = sorted(change.templates, key=lambda site: site.number)
     # A variable that lacks something, holds a size or is done without may as well be put right where it is made.
-    source = _definition(bench, site) if change.adds or numbers or change.orphans_a_variable else ""
+    uses = {other for other in bench.program.sites if other.source is site.source and other.code == site.code}
+    lacks = change.adds and {use for use in uses if not use.is_measured} <= change.templates.keys()
+    source = _definition(bench, site) if lacks or numbers or change.orphans_a_variable else ""
     places = dict.fromkeys(
         part.code if part.inner and not part.is_index else surroundings(part, kind)
         for part in sites
@@ -78,7 +81,12 @@ def _made_up_for(bench: Bench, change: Change) -> Site | None:
     site, case = change.spot.site, change.spot.setting.case
     if not change.adds or len(change.templates) > 1 or change.edit.other in change.spot.setting.watch.scopes[site]:
         return None  # One of the learner's own values is worth naming.
-    if site.outer and site.outer.called not in ("", *PLAIN, *bench.program.closed) and not site.outer.is_method:
+    passed = (
+        site.outer
+        and not (site.outer.is_method and site.outer.inner[0] is site)
+        and change.edit.kind != "missing-factor"
+    )
+    if passed and site.outer and site.outer.called not in ("", *PLAIN, *bench.program.closed):
         own = any(source.tree.name == site.outer.called for source in bench.program.sources)
         return None if own else site.outer
     new, watch = bench.watch_with(change.texts, case).values.get(site), change.spot.setting.watch
