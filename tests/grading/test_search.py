@@ -11,6 +11,8 @@ from grader.marking.jobs import mark
 from manyheads.checking import practice
 from manyheads.checking.grids import as_text
 from manyheads.checking.inquiry import investigate
+from manyheads.checking.inquiry.edits.brackets import other_brackets
+from manyheads.checking.inquiry.edits.spot import Spot
 from manyheads.checking.inquiry.program import MAX_IN_ALL, SLOW, Program
 from manyheads.checking.outcome import run
 from manyheads.checking.rules.located import BY_RESULTS
@@ -226,3 +228,11 @@ def test_no_change_makes_a_list_hold_itself():
 
     verdict_on("padding_mask", source, as_array=as_array)
     assert len(cycles) > 100 and not any(cycles)
+
+
+def test_no_change_of_brackets_makes_a_huge_power():
+    source = "def mse_backward(p, t):\n    return p.size ** 2 * 10 ** 9 / t.size"
+    program = Program(defined("mse_backward", source), closed=())
+    guesses = [edit.template for site in program.sites for edit in other_brackets(Spot(site, None))]
+    assert "(p.size ** 2 * (10 ** 9 / t.size))" in guesses
+    assert "(p.size ** (2 * 10 ** 9) / t.size)" not in guesses

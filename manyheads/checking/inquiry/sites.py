@@ -113,6 +113,19 @@ class Site:
         return (self.node in tests and not isinstance(self.parent, ast.While)) or isinstance(self.parent, ast.BoolOp)
 
     @property
+    def is_bracketed(self) -> bool:
+        """Whether it stands in brackets beside an operator."""
+        if not isinstance(self.parent, ast.BinOp):
+            return False
+        (start, end), (first, last) = self.source.span(self.node), self.source.span(self.parent)
+        return start > first if self.parent.left is self.node else end < last
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it is an operation within a run of operators, with no brackets of its own."""
+        return isinstance(self.node, ast.BinOp) and isinstance(self.parent, ast.BinOp) and not self.is_bracketed
+
+    @property
     def is_in_a_lambda(self) -> bool:
         """Or in an inner `def`. What it is given comes from a line that is not known."""
         inner = (node for node in ast.walk(self.source.tree) if isinstance(node, ast.Lambda | ast.FunctionDef))

@@ -9,7 +9,7 @@ import numpy as np
 from manyheads.checking.inquiry.edits.axes import AXES, step_calls
 from manyheads.checking.inquiry.edits.spot import Edit, Spot, as_template, operands
 from manyheads.checking.inquiry.edits.values import is_number, targets
-from manyheads.checking.inquiry.sites import Site, literal
+from manyheads.checking.inquiry.sites import literal
 from manyheads.checking.practice import lesson_of
 
 SYMBOLS: dict[type, str] = {
@@ -67,7 +67,7 @@ def other_operation(spot: Spot) -> Iterator[Edit]:
         # Nothing can interrupt a huge power of integers, so no change may make a large exponent.
         small = literal(operands(spot.site)[1]) in (2, 3, 4) or np.asarray(spot.inputs[1]).dtype.kind == "f"
         if symbol in ("*", "^") and small:  # as it is written, since ** binds more tightly
-            left = spot.site.source.text(node.left) if _is_open(spot.site.inner[0]) else ""
+            left = spot.site.source.text(node.left) if spot.site.inner[0].is_open else ""
             kind = "xor-as-power" if symbol == "^" else "wrong-operation"
             yield Edit(kind, f"{as_template(left)[1:-1] or '{0}'} ** {{1}}", "**")
         yield from (Edit("wrong-operation", f"{{0}} {other} {{1}}", other) for other in rivals)
@@ -124,58 +124,6 @@ def other_pairing(spot: Spot) -> Iterator[Edit]:
             ", ".join(f"({ast.unparse(getattr(one, part))})" for one in loops) for part in ("target", "iter")
         )
         yield Edit("loops-not-paired", as_template(f"[{ast.unparse(spot.node.elt)} for {names} in zip({lists})]"))
-
-
-def other_brackets(spot: Spot) -> Iterator[Edit]:
-    """One pair of brackets more or fewer in a run of operators, as in `a / b * c` for `a / (b * c)`."""
-    node = spot.node
-    if not isinstance(node, ast.BinOp) or (isinstance(spot.site.parent, ast.BinOp) and not _is_bracketed(spot.site)):
-        return
-    terms = list(_terms(spot.site))
-    texts = [term.source.text(term.node) for term in terms]
-    kept = [f"({text})" if _is_bracketed(term) else text for term, text in zip(terms, texts, strict=True)]
-    symbols = ["", *_symbols(spot.site)]
-    guesses = [
-        [*kept[:at], text, *kept[at + 1 :]] for at, text in enumerate(texts) if isinstance(terms[at].node, ast.BinOp)
-    ]
-    for a, b in combinations(range(len(terms)), 2):
-        guesses.append([*kept[:a], f"({kept[a]}", *kept[a + 1 : b], f"{kept[b]})", *kept[b + 1 :]])
-    for guess in guesses if len(terms) < 9 else ():
-        tree = ast.parse("(" + " ".join(map(" ".join, zip(symbols, guess, strict=True))) + ")", mode="eval").body
-        if ast.dump(tree) != ast.dump(node) and _exponents(tree) <= _exponents(node) and not _cancels(tree):
-            yield Edit("wrong-brackets", as_template(ast.unparse(tree)))
-
-
-def _is_bracketed(site: Site) -> bool:
-    """Within the operation that it is an operand of."""
-    (start, end), (first, last) = site.source.span(site.node), site.source.span(site.parent)  # type: ignore[arg-type]
-    return start > first if site.parent.left is site.node else end < last  # type: ignore[attr-defined]
-
-
-def _is_open(site: Site) -> bool:
-    return isinstance(site.node, ast.BinOp) and not _is_bracketed(site)
-
-
-def _terms(site: Site) -> Iterator[Site]:
-    for part in site.inner:
-        yield from _terms(part) if _is_open(part) else [part]
-
-
-def _symbols(site: Site) -> list[str]:
-    left, right = (_symbols(part) if _is_open(part) else [] for part in site.inner)
-    return [*left, SYMBOLS[type(site.node.op)], *right]  # type: ignore[attr-defined]
-
-
-def _cancels(tree: ast.expr) -> bool:
-    """As `1 // 2` does, which is 0."""
-    divisions = [node for node in ast.walk(tree) if isinstance(node, ast.BinOp) and isinstance(node.op, ast.FloorDiv)]
-    return any(literal(node.left) is not None and literal(node.right) is not None for node in divisions)
-
-
-def _exponents(tree: ast.expr) -> set[str]:
-    """The names that stand in one. Nothing can interrupt a huge power of integers, so no change may add to them."""
-    powers = [node.right for node in ast.walk(tree) if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Pow)]
-    return {node.id for power in powers for node in ast.walk(power) if isinstance(node, ast.Name)}
 
 
 def steps_exchanged(spot: Spot) -> Iterator[Edit]:

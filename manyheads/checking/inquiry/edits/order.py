@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import combinations, groupby, product
 
-from manyheads.checking.inquiry.edits import axes, missing, operations, values
+from manyheads.checking.inquiry.edits import axes, brackets, missing, operations, values
 from manyheads.checking.inquiry.edits.change import Change
 from manyheads.checking.inquiry.edits.spot import Edit, Setting, Spot, form, operands, role
 from manyheads.checking.inquiry.sites import Site, literal
@@ -25,7 +25,7 @@ FAMILIES: tuple[Family, ...] = (
     operations.extra_step,
     axes.other_subscripts,
     values.other_counter,
-    operations.other_brackets,
+    brackets.other_brackets,
     axes.other_axis,
     axes.reduction_options,
     axes.other_order,

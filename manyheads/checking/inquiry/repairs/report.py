@@ -18,19 +18,8 @@ from manyheads.checking.trials import Clue
 
 # Functions that do to their arguments what an operator does, or only gather them.
 PLAIN = (
-    "dot",
-    "matmul",
-    "add",
-    "subtract",
-    "multiply",
-    "divide",
-    "where",
-    "array",
-    "stack",
-    "concatenate",
-    "range",
-    "slice",
-    "append",
+    *("dot", "matmul", "add", "subtract", "multiply", "divide", "where"),
+    *("array", "stack", "concatenate", "range", "slice", "append"),
 )
 OF_THE_WHOLE = (
     "operands-swapped",
