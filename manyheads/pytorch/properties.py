@@ -57,10 +57,12 @@ def dropout_fault(build: Callable[[float, bool], nn.Module], d_model: int) -> Ad
     idle, module = build(0.0, False), build(RATE, True)
     if _is_random(idle, x):
         return Advice(*ANOTHER_RATE, N_("It acts even with dropout=0, and after eval() too."))
-    plain, dropped = _results(idle, x), _results(module, x)
+    always = _is_random(idle.train(), x)
+    # Evaluation mode may have a fault of its own, so training at a rate of 0 is used, if that drops nothing.
+    plain, dropped = _results(idle.train(not always and bool(_results(idle, x)[-1].all())), x), _results(module, x)
     if plain[-1].all() and (fault := _rate_or_scale(dropped[-1].double() / plain[-1])):
         return fault
-    if _is_random(idle.train(), x):
+    if always:
         return Advice(*ANOTHER_RATE, N_("It acts even with dropout=0."))
     if _is_random(module, x):
         _results(module.eval(), x)

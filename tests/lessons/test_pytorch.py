@@ -145,6 +145,7 @@ def test_another_right_answer_passes(solved, name, old, new):
         ("repeats_itself", "layer(x), layer(x)", "layer(x)[0], layer(x)[0]", "test-compares-a-part"),
         ("repeats_itself", "return ", "return not ", "test-inverted"),
         ("MendedEncoder", ", training=self.training", "", "encoder-still-drops"),
+        ("MendedEncoder", ", training=self.training)", ") if self.training else x", "returns-its-input"),
         ("MendedEncoder", "self.training", "False", "encoder-dropout-removed"),
         ("hides_the_future", "layer.eval()", "", "test-in-training-mode"),
         ("hides_the_future", "range(1, x.shape[1])", "[x.shape[1] - 1]", "test-skips-a-place"),

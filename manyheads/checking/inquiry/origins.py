@@ -65,10 +65,15 @@ def writers(name: str, events: list[tuple[Site, Any]]) -> Iterator[tuple[int, Si
         site, statement = events[at][0], events[at][0].statement
         if isinstance(site.parent, ast.Expr) and site.called != "print" and name in [p.code for p in site.inner[:1]]:
             yield at, site
-        elif isinstance(statement, ast.Assign | ast.AugAssign) and statement.value is site.node:
+        elif isinstance(statement, ast.Assign | ast.AugAssign) and site.node is _item_of(statement.value):
             targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
             names = [n for target in targets for n in ast.walk(target) if isinstance(n, ast.Name) and n.id == name]
             if names:
                 yield at, site
                 if isinstance(statement, ast.Assign) and isinstance(names[0].ctx, ast.Store):
                     return
+
+
+def _item_of(value: ast.expr) -> ast.expr:
+    """A generator is no site, but what it gives is."""
+    return value.elt if isinstance(value, ast.GeneratorExp) else value

@@ -61,7 +61,7 @@ def first_wrong_step(bench: Bench) -> tuple[Clue | None, list[Site]]:
 def _suspects(bench: Bench) -> Iterator[tuple[int, int]]:
     """Each event that may be wrong, with each stage that it may be meant as."""
     progress, events = bench.progress, bench.watch.events
-    # A result may be reached, and spoilt afterwards.
+    # A result may be reached, and spoilt afterwards. What comes before it is not at fault for that.
     due = [value for i, value in enumerate(bench.probe.case.expected or ()) if i not in bench.right_already]
     wrong = {find(value, progress.stages) for value in due}
     missing = [(i, stage) for i, stage in enumerate(progress.stages) if i not in progress.reached - wrong]
@@ -70,7 +70,11 @@ def _suspects(bench: Bench) -> Iterator[tuple[int, int]]:
     for at, (site, value) in enumerate(events):
         if numeric(value) and progress.matches[at] is None and unknown[site] == 1 and value.any():
             named = isinstance(site.node, ast.Name)
-            yield from ((at, i) for i, stage in missing if stage.value.size == value.size or not named)
+            yield from (
+                (at, i)
+                for i, stage in missing
+                if (stage.value.size == value.size or not named) and i not in progress.matches[at:]
+            )
 
 
 def _passes_through(values: list[object], due: np.ndarray) -> bool:

@@ -55,6 +55,11 @@ def _guesses(block: Block) -> Iterator[Guess]:
             yield "assignment-reversed", statement, [(block, [*before, *turned, *after])]
         if isinstance(statement, ast.If):
             yield from _under_a_condition(statement)
+            if not statement.orelse and _stored(statement.body) & {
+                getattr(n, "id", "") for n in ast.walk(statement.test)
+            }:
+                loop = ast.copy_location(ast.While(statement.test, statement.body, []), statement)
+                yield "if-for-while", statement, [(block, [*before, loop, *after])]
             if not statement.orelse and after and isinstance(after[0], ast.If) and after[0].orelse:
                 yield (
                     "if-for-elif",

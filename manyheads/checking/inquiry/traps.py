@@ -169,7 +169,14 @@ def _inverts_integers(bench: Bench, site: Site, value: object) -> bool:
     return inverts and np.asarray(value).dtype.kind == "i" and bool(np.isin(np.asarray(value), (-1, -2)).all())
 
 
+def _sets_the_mode(bench: Bench, site: Site, value: object) -> bool:
+    """`if self.train():`"""
+    asked = site.is_condition or isinstance(site.parent, ast.UnaryOp | ast.keyword)
+    return site.code in ("self.train()", "self.eval()") and asked
+
+
 TRAPS = {
+    "mode-set-not-read": _sets_the_mode,
     "inverts-integers": _inverts_integers,
     "method-not-called": _not_called,
     "writes-into-a-copy": _writes_into_a_copy,

@@ -80,7 +80,10 @@ MISFITS = (
     Cause(
         "mask-does-not-fit",
         r"broadcast together with shapes \S+ \S+ \(\)",
-        N_("The mask does not fit the scores. It needs a row for each query and a column for each key."),
+        N_(
+            "The mask and the scores do not fit together. Both need a row for each query and a column for each key, "
+            "and the scores need the right number of heads."
+        ),
     ),
     Cause(
         "leading-axes-differ",

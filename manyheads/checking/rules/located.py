@@ -14,7 +14,7 @@ from manyheads.checking.wording import listed, sentences
 from manyheads.language import N_, _
 
 BY_RESULTS = N_("That is judged from your results alone. Your code may reach them by another slip than this one.")
-RIVAL = N_("Another change does as well, so the slip may be this one instead.")
+EITHER = N_("Two changes do equally well, and only you can tell which is your slip.")
 # Results cannot show these: the learner meant the right thing, and wrote it so that Python does another.
 SPELLING = (
     *("wrong-brackets", "wrong-operation", "holds-integers", "wrong-subscripts", "xor-as-power"),
@@ -80,7 +80,7 @@ def _flips_a_sign(clue: Clue) -> bool:
 def _is_the_same_cause(clue: Clue) -> bool:
     """Beside a mistake that explains everything, half a repair is a guess, and a factor or term makes up for it."""
     if clue.complete is None:
-        return clue.kind != "written-for-one-item"
+        return clue.kind not in ("written-for-one-item", "wrong-expression")
     return clue.complete and not clue.may_make_up and clue.kind not in ("first-wrong-step", "wrong-expression")
 
 
@@ -104,10 +104,7 @@ def located(trials: Trials) -> Finding | None:
     if trial not in trials.failed and clue.complete is not None:
         return None
     trial = trial if trial in trials.failed else trials.failed[0]  # What keeps a list between calls passes only once.
-    details = [*_places(clue), _about_a_step(clue) if clue.kind == "first-wrong-step" else _about_a_change(clue)]
-    if (rival := clue.rival) and rival.kind in KINDS:
-        where = "" if rival.lines == clue.lines else _("The line is: {line}").format(line="; ".join(rival.lines))
-        details += [sentences(_(RIVAL), _(KINDS[rival.kind].cause), _particulars(rival)), where]
+    details = [*_places(clue), *([_about_a_step(clue)] if clue.kind == "first-wrong-step" else _about_a_change(clue))]
     return Finding(words.id or clue.kind, _(words.cause), trial, tuple(filter(None, details)))
 
 
@@ -134,14 +131,18 @@ def _particulars(clue: Clue) -> str:
     return sentences(said, _("The same goes for {places}.").format(places=places) if clue.also else "")
 
 
-def _about_a_change(clue: Clue) -> str:
+def _about_a_change(clue: Clue) -> list[str]:
     if clue.complete is None:
         proof = ""
     elif clue.complete:
         proof = _("With that put right, and nothing else changed, every case passes.")
     else:
         proof = sentences(_("This cause is likely, and not certain."), _(NOT_ALL))
-    return sentences(_particulars(clue), proof)
+    if not ((rival := clue.rival) and rival.kind in KINDS):
+        return [sentences(_particulars(clue), proof)]
+    cause = "" if KINDS[rival.kind].cause == KINDS[clue.kind].cause else _(KINDS[rival.kind].cause)
+    where = "" if rival.lines == clue.lines else _("The line is: {line}").format(line="; ".join(rival.lines))
+    return [_(EITHER), f"(1) {_particulars(clue)}", f"(2) {sentences(cause, _particulars(rival))}", where, proof]
 
 
 def _about_a_step(clue: Clue) -> str:

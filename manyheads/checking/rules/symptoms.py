@@ -75,7 +75,7 @@ def rows_do_not_sum_to_one(trials: Trials) -> Finding | None:
         if abs(worst - 1) > 1e-6:
             message = _(
                 "Along the last axis the weights must sum to 1, and they do not. "
-                "Look at what you divide by, and at anything that touches the weights after that."
+                "Is each row filled in, by a softmax over all of it, and left alone after that?"
             )
             detail = _("One of your rows sums to {total:.7g}.").format(total=worst)
             if not expected.all() and sums.max() < 1 + 1e-6 and same(expected, actual / actual.sum(-1, keepdims=True)):

@@ -101,6 +101,8 @@ KINDS = {
         N_("The condition of your check is not the one that the exercise asks for."),
         N_("For this input, `{code}` is {other}."),
     ),
+    "if-for-while": Words(N_("An `if` does its step once at most, and this step has to be repeated while that holds.")),
+    "mode-set-not-read": Words(N_("train() and eval() set the mode, and do not report it. self.training does."), THERE),
     "if-for-elif": Words(N_("A second `if` stands where `elif` belongs, so its `else` also runs after the first.")),
     "assigned-to-wrong-name": Words(
         N_("A value is given to a name that nothing reads, so the variable that needs it keeps its old one.")

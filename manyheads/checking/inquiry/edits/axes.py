@@ -158,6 +158,8 @@ def other_index(spot: Spot) -> Iterator[Edit]:
         and indexed is not spot.site
         and not isinstance(spot.setting.watch.values.get(indexed), np.ndarray | np.generic)
     ):
+        if getattr(indexed.node, "attr", "") == "shape" and literal(spot.node) is not None:
+            yield Edit("index-for-slice", ":{it}")
         return
     nodes = (
         {f"{{{i}}}": n for i, n in enumerate(spot.node.elts)}

@@ -40,6 +40,7 @@ def missing_conversion(spot: Spot) -> Iterator[Edit]:
         elif (
             spot.is_array
             and spot.value.dtype != bool
+            and np.isin(spot.value, (0, 1)).all()
             and all(due.dtype == bool for due in spot.setting.case.expected or ())
         ):
             yield Edit("conversion", "{it}.astype(bool)")

@@ -43,7 +43,7 @@ def other_order(spot: Spot) -> Iterator[Edit]:
         and not (isinstance(node.op, ast.FloorDiv | ast.Mod) and literal(node.right))
     ):
         yield Edit("operands-swapped", f"{{1}} {SYMBOLS[type(node.op)]} {{0}}", "0 1")
-    elif isinstance(node, ast.Call | ast.Tuple | ast.List) and not spot.site.is_index and count < 7:
+    elif isinstance(node, ast.Call if spot.site.is_index else ast.Call | ast.Tuple | ast.List) and count < 7:
         if targets(spot) and not isinstance(node, ast.Call):
             return  # `a, b = x, y`: a and b are exchanged where they are used, or x and y on this line.
         for a, b in combinations(range(spot.site.is_method, count), 2):
@@ -161,7 +161,8 @@ def _extra(spot: Spot) -> Iterator[Edit]:
             yield Edit("booleans-become-numbers", "~{1}")
         whole, left, right = (source.shown(part) for part in (node, node.left, node.right))
         yield Edit("extra-step", "{0}", whole.partition(left)[2].lstrip(") "))
-        yield Edit("extra-step", "{1}", whole.rpartition(right)[0].rstrip("( "))
+        if not isinstance(node.op, ast.Div | ast.FloorDiv | ast.Mod | ast.Pow) or literal(node.left) is not None:
+            yield Edit("extra-step", "{1}", whole.rpartition(right)[0].rstrip("( "))
         if isinstance(node.left, ast.BinOp) and whole.startswith(left):
             kept = source.shown(node.left.left)
             yield Edit("extra-step", as_template(kept), whole.partition(kept)[2].lstrip(") "))
@@ -187,6 +188,8 @@ def _extra(spot: Spot) -> Iterator[Edit]:
             and literal(operands(spot.site)[0]) is None
         ):
             yield Edit("wrong-start", spot.call(order=[1]))
+        if spot.site.called in ("sum", "mean") and isinstance(spot.inputs[0], list) and spot.is_array:
+            yield Edit("extra-step", "_np_.array({0})", spot.site.called)
         if "order" in spot.keywords:
             yield Edit("column-major-order", spot.call(without="order"))
         if spot.site.called == "where" and len(spot.inputs) == 3:

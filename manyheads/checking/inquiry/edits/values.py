@@ -134,9 +134,12 @@ def other_number(spot: Spot) -> Iterator[Edit]:
     if (spot.is_constant and (a_position or not _is_one_more(spot))) or isinstance(spot.node, ast.Name):
         scope = spot.setting.watch.scopes[spot.site]
         names = [name for name, value in scope.items() if is_number(value) and name.isidentifier()]
+        # not a total that is still 0
         names = [
-            name for name in names if scope[name] or name in spot.site.source.counters
-        ]  # not a total that is still 0
+            name
+            for name in names
+            if scope[name] or name in spot.site.source.counters or not stores(spot.site.source, name)
+        ]
         names += spot.arrays if spot.is_constant and not isinstance(spot.site.parent, ast.Compare) else ()
         yield from (Edit("wrong-value-used", name, name) for name in names)
 

@@ -61,7 +61,7 @@ class Repairs:
             if statements.is_all_that_is_left(bench, change):
                 return clue_from(bench, change, complete=False)
         if pair and (site := reworked(*pair)):
-            return Clue("wrong-expression", bench.case, (pair[0] + pair[1]).lines, site.code, complete=True)
+            return Clue("wrong-expression", bench.case, (pair[0] + pair[1]).lines, site.code)
         if not pair:
             return None
         change, kept = sorted(pair, key=_obscurity)
@@ -69,7 +69,9 @@ class Repairs:
             return None  # Neither corrects a word of the learner's.
         others = (other for other in seconds(bench, kept, adds=False) if could_rival(other, change))
         rival = next((other for other in others if not other.rewrites and _doubt(other) <= _doubt(change)), None)
-        return self._clue(change, rival and fewest(bench, rival, kept), complete=False)
+        if rival and _doubt(rival := fewest(bench, rival, kept)) < _doubt(change):
+            change, rival = rival, None
+        return self._clue(change, rival, complete=False)
 
     def sure(self) -> Iterator[Clue]:
         """Changes that put a result right."""
@@ -80,7 +82,7 @@ class Repairs:
         return self._shown_by(partial(leaves_a_known_mistake, step=self._step))
 
     def _shown_by(self, test: Callable[[Bench, Lead], bool]) -> Iterator[Clue]:
-        for found in self._leads:
+        for found in sorted(self._leads, key=lambda lead: lead.change.adds):
             if self._bench.budget > 0 and test(self._bench, found) and not goes_round(self._bench, found.change):
                 yield clue_from(self._bench, found.change, complete=False)
 

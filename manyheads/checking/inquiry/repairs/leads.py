@@ -162,7 +162,8 @@ def mends_a_part(bench: Bench, lead: Lead) -> bool:
             failing.add(case.group)
         elif not passes(case, old):
             mended.append(case.group)
-    return bool(gained) or (len(mended) >= 3 and bool(set(mended) - failing))
+    mends = bool(gained) or (len(mended) >= 3 and bool(set(mended) - failing))
+    return mends and (not change.adds or _without_loss(bench, change))
 
 
 def leaves_a_known_mistake(bench: Bench, lead: Lead, step: list[Site]) -> bool:
