@@ -55,10 +55,8 @@ def search(bench: Bench, step: list[Site]) -> tuple[list[Change], list[Lead]]:
 def could_rival(change: Change, found: Change) -> bool:
     """A correction of other words could. Of an addition, so could the same step where the value is first made."""
     if not found.adds:
-        return (
-            (change.edit.kind in CORRECTING or change.lines == found.lines)
-            and not change.adds
-            and change.is_apart_from(found)
-        )
+        compares = change.edit.kind == "wrong-operation" and change.spot.site.is_condition
+        likely = change.edit.kind in CORRECTING or compares or change.lines == found.lines
+        return likely and not change.adds and change.is_apart_from(found)
     same_step = change.edit.kind == "missing-step" and change.edit == found.edit
     return change.edit.kind in CORRECTING or (same_step and min(change.texts) < min(found.texts))
