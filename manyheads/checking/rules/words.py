@@ -55,7 +55,7 @@ KINDS = {
     ),
     "wrong-axes-exchanged": Words(N_("One step moves the wrong axes."), THERE),
     "missing-transpose": Words(
-        N_("A transpose is missing: an array has its rows where its columns should be."),
+        N_("An array has its rows where its columns should be. A transpose is missing, or it was made that way round."),
         N_("The last two axes of `{code}` are the wrong way round for this step."),
     ),
     "axes-in-wrong-order": Words(
