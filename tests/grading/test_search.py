@@ -117,11 +117,18 @@ def test_the_search_prints_nothing_and_leaves_the_notebook_as_it_was(capsys):
 
 CLUE = {"kind": "wrong-size", "case": 0, "lines": [7], "code": "{0}", "within": {}, "other": "\ud800"}
 CLUE |= {"facts": [], "also": [None], "source": 3, "rival": None}
+CLUE |= {"rival": CLUE | {"complete": "", "rival": 4}}
 
 
 @pytest.mark.parametrize(
     "clue",
-    [7, [], {}, CLUE, *({**CLUE, "complete": 1, **more} for more in ({"kind": "x"}, {"case": 99}, {"lines": 3}))],
+    [
+        7,
+        [],
+        {},
+        CLUE,
+        *({**CLUE, "complete": 1, **more} for more in ({"kind": "x"}, {"case": 99}, {"lines": 3}, {"rival": 4})),
+    ],
 )
 def test_a_clue_that_makes_no_sense_is_ignored(clue):
     recorded = practice.load("softmax")

@@ -1,14 +1,13 @@
 """Each answer in tempting.txt is told of a fault that it has, and no right line is quoted without a faulty one."""
 
-import re
 from pathlib import Path
 
 import pytest
 
+from manyheads.checking.rules.located import EITHER
 from tests.grading.slip_files import verdict_on
 from tests.optional import need
 
-QUOTING = r"(?:Your line|The line is|`\w+` comes from): (.*)"
 MARK = "  # fault"
 BLOCKS = (Path(__file__).parent / "tempting.txt").read_text(encoding="utf-8").split("\n=== ")[1:]
 
@@ -28,7 +27,11 @@ def test_no_right_line_is_blamed(block):
         need("torch")
     verdict = verdict_on(heading.partition(":")[0], source.replace(MARK, ""))
     faulty = {line.removesuffix(MARK).strip() for line in source.splitlines() if line.endswith(MARK)}
-    quoted = {match[1] for line in verdict.finding.details if (match := re.fullmatch(QUOTING, line))}
+    quoted = {line.removeprefix("Your line: ") for line in verdict.finding.details if line.startswith("Your line")}
+    two_changes = words.strip().startswith("(2)")
+    if two_changes:
+        quoted |= {line.removeprefix("The line is: ") for line in verdict.finding.details}
     text = " ".join(verdict.explanation)
     assert str(verdict.mistake) == mistake and words.strip() in text
     assert not quoted or quoted & faulty
+    assert (EITHER in text) == two_changes
