@@ -59,7 +59,8 @@ def dropout_fault(build: Callable[[float, bool], nn.Module], d_model: int) -> Ad
         return Advice(*ANOTHER_RATE, N_("It acts even with dropout=0, and after eval() too."))
     always = _is_random(idle.train(), x)
     # Evaluation mode may have a fault of its own, so training at a rate of 0 is used, if that drops nothing.
-    plain, dropped = _results(idle.train(not always and bool(_results(idle, x)[-1].all())), x), _results(module, x)
+    drops_nothing = not always and bool(_results(idle, x)[-1].all())
+    plain, dropped = _results(idle.train(drops_nothing), x), _results(module, x)
     if plain[-1].all() and (fault := _rate_or_scale(dropped[-1].double() / plain[-1])):
         return fault
     if always:

@@ -51,12 +51,11 @@ def _is_in_the_target(part: Site, value: Site) -> bool:
 
 def lines_of(step: list[Site]) -> list[str]:
     """With the loops and conditions that they stand under, and without one that only takes a shape apart."""
-    lines = {}
+    lines = []
     for site in (site for site in step if getattr(site.node, "attr", "") != "shape"):
-        blocks = [node for node in ast.walk(site.source.tree) if isinstance(node, ast.For | ast.While | ast.If)]
-        for statement in [*(block for block in blocks if site.statement in ast.walk(block)), site.statement]:
-            lines[statement] = site.source.shown(statement)
-    return list(dict.fromkeys(lines.values()))
+        blocks = (node for node in ast.walk(site.source.tree) if isinstance(node, ast.For | ast.While | ast.If))
+        lines += [*(site.source.shown(block) for block in blocks if site.statement in ast.walk(block)), site.line]
+    return list(dict.fromkeys(lines))
 
 
 def writers(name: str, events: list[tuple[Site, Any]]) -> Iterator[tuple[int, Site]]:

@@ -52,7 +52,7 @@ def first_wrong_step(bench: Bench) -> tuple[Clue | None, list[Site]]:
             # On another route, a value can lead to a later stage without being meant as this one.
             facts = next(_relations(value, stage.value), [])
             on_the_route = (bool(facts) or progress.reached >= set(range(i))) and not isinstance(site.node, ast.Name)
-            if useless or not ((mends or on_the_route) and _is_meant_as(bench, site, i, mends)):
+            if useless or not ((mends or on_the_route) and _is_meant_as(bench, at, i, mends)):
                 return None, step
             return Clue("first-wrong-step", bench.case, lines, site.code, "", stage.description, facts, complete), step
     return None, []
@@ -83,24 +83,25 @@ def _passes_through(values: list[object], due: np.ndarray) -> bool:
     return any(numeric(value) and same(due, value) for value in made)
 
 
-def _is_meant_as(bench: Bench, site: Site, i: int, mends: bool) -> bool:
+def _is_meant_as(bench: Bench, at: int, i: int, mends: bool) -> bool:
     """In one small case, a value can have a stage's shape, or be passed on unchanged, by luck. So two are asked."""
+    (site, value), stages = bench.watch.events[at], bench.progress.stages
     returned = isinstance(site.statement, ast.Return) and site.statement.value in (site.node, site.parent)
-    others = [trial for trial in bench.trials.wrong if trial.case is not bench.probe.case]
-    others = [trial for trial in others if len(bench.practice.stages(trial.case)) == len(bench.progress.stages)]
-    for case, old in [bench.probe, *others[:1]]:
-        events, due = bench.watch_with({}, case).events, bench.practice.stages(case)[i].value
-        places = [at for at, (other, _value) in enumerate(events) if other is site]
-        if case is bench.probe.case or len(places) == 1:
-            if not ((mends and returned) or np.shape(events[places[-1]][1]) == due.shape):
-                return False
-            if (
-                mends
-                and len(places) == 1
-                and not right_results(case, bench.program.swapped(case.args, places[0], due)) > right_results(case, old)
-            ):
-                return False
-    return True
+    any_shape = mends and returned
+    if not (any_shape or value.shape == stages[i].value.shape):
+        return False
+    others = (trial for trial in bench.trials.wrong if trial.case is not bench.probe.case)
+    if not (other := next((t for t in others if len(bench.practice.stages(t.case)) == len(stages)), None)):
+        return True
+    events, due = bench.watch_with({}, other.case).events, bench.practice.stages(other.case)[i].value
+    places = [place for place, event in enumerate(events) if event[0] is site]
+    if len(places) != 1:
+        return True
+    if not (any_shape or np.shape(events[places[0]][1]) == due.shape):
+        return False
+    return not mends or (
+        right_results(other.case, bench.program.swapped(other.case.args, places[0], due)) > right_results(*other)
+    )
 
 
 def _any_value_would_do(bench: Bench, at: int, stage: Stage, right: set[int]) -> bool:

@@ -55,17 +55,7 @@ def _guesses(block: Block) -> Iterator[Guess]:
             yield "assignment-reversed", statement, [(block, [*before, *turned, *after])]
         if isinstance(statement, ast.If):
             yield from _under_a_condition(statement)
-            if not statement.orelse and _stored(statement.body) & {
-                getattr(n, "id", "") for n in ast.walk(statement.test)
-            }:
-                loop = ast.copy_location(ast.While(statement.test, statement.body, []), statement)
-                yield "if-for-while", statement, [(block, [*before, loop, *after])]
-            if not statement.orelse and after and isinstance(after[0], ast.If) and after[0].orelse:
-                yield (
-                    "if-for-elif",
-                    after[0],
-                    [(statement.orelse, after[:1]), (block, [*before, statement, *after[1:]])],
-                )
+            yield from _other_keyword(before, statement, after, block)
         if isinstance(statement, ast.For):
             yield from _starts(before, statement, after, block)
         if isinstance(statement, ast.For | ast.If):
@@ -93,6 +83,17 @@ def _under_a_condition(choice: ast.If) -> Iterator[Guess]:
     for record, value in permutations(sides, 2) if len(sides) == 2 else ():
         if isinstance(record, ast.Name) and value and not any(_sets(line, record.id) for line in body):
             yield "record-not-kept", choice, [(body, body + ast.parse(f"{record.id} = {ast.unparse(value)}").body)]
+
+
+def _other_keyword(before: Block, choice: ast.If, after: Block, block: Block) -> Iterator[Guess]:
+    """An `if` where `while` belongs, or a second one where `elif` does."""
+    if choice.orelse:
+        return
+    if _stored(choice.body) & {getattr(node, "id", "") for node in ast.walk(choice.test)}:
+        loop = ast.copy_location(ast.While(choice.test, choice.body, []), choice)
+        yield "if-for-while", choice, [(block, [*before, loop, *after])]
+    if after and isinstance(after[0], ast.If) and after[0].orelse:
+        yield "if-for-elif", after[0], [(choice.orelse, after[:1]), (block, [*before, choice, *after[1:]])]
 
 
 def _early_exits(tree: ast.FunctionDef) -> Iterator[Guess]:

@@ -144,13 +144,10 @@ def _keeps_none(bench: Bench, site: Site, value: object) -> bool:
 
 def _not_called(bench: Bench, site: Site, value: object) -> bool:
     """`y = x.copy`, where nothing calls `y`, or `if mask.any:`"""
-    of_an_array = isinstance(site.node, ast.Attribute) and isinstance(bench.watch.values.get(_first(site)), np.ndarray)
-    called = {other.called for other in bench.program.sites}
-    return of_an_array and callable(value) and (site.is_condition or bool(set(_names(site)) - called))
-
-
-def _first(site: Site) -> Site:
-    return site.inner[0] if site.inner else site
+    if not (callable(value) and isinstance(site.node, ast.Attribute) and site.inner):
+        return False
+    uncalled = set(_names(site)) - {other.called for other in bench.program.sites}
+    return isinstance(bench.watch.values.get(site.inner[0]), np.ndarray) and (site.is_condition or bool(uncalled))
 
 
 def _writes_into_a_copy(bench: Bench, site: Site, value: object) -> bool:
@@ -158,15 +155,17 @@ def _writes_into_a_copy(bench: Bench, site: Site, value: object) -> bool:
     written_into = isinstance(getattr(site.parent, "ctx", None), ast.Store) and not site.is_index
     if not (written_into and isinstance(site.node, ast.Subscript)):
         return False
-    array, index = bench.watch.values.get(_first(site)), bench.watch.values.get(site.inner[-1])
+    array, index = bench.watch.values.get(site.inner[0]), bench.watch.values.get(site.inner[-1])
     parts = index if isinstance(index, tuple) else [index]
     return isinstance(array, np.ndarray) and any(isinstance(part, list | np.ndarray) for part in parts)
 
 
 def _inverts_integers(bench: Bench, site: Site, value: object) -> bool:
     """`~np.triu(np.ones((n, n), int))`"""
-    inverts = isinstance(getattr(site.node, "op", None), ast.Invert) and isinstance(value, np.ndarray)
-    return inverts and np.asarray(value).dtype.kind == "i" and bool(np.isin(np.asarray(value), (-1, -2)).all())
+    inverts = isinstance(getattr(site.node, "op", None), ast.Invert)
+    return (
+        inverts and isinstance(value, np.ndarray) and value.dtype.kind == "i" and bool(np.isin(value, (-1, -2)).all())
+    )
 
 
 def _sets_the_mode(bench: Bench, site: Site, value: object) -> bool:

@@ -18,7 +18,7 @@ EITHER = N_("Two changes do equally well, and only you can tell which is your sl
 # Results cannot show these: the learner meant the right thing, and wrote it so that Python does another.
 SPELLING = (
     *("wrong-brackets", "wrong-operation", "holds-integers", "wrong-subscripts", "xor-as-power"),
-    *("overwrites-sum", "value-forgotten", "axis-not-given", "column-major-order", "set-drops-repeats"),
+    *("overwrites-sum", "value-forgotten", "axis-not-given", "set-drops-repeats"),
 )
 
 

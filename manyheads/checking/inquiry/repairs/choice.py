@@ -52,7 +52,7 @@ class Repairs:
         if bench.budget < 7_500:  # as in a core exercise
             return None
         leads = sorted(self._leads, key=lambda lead: (lead.promise, likeness(bench, lead)), reverse=True)
-        pair = next(pairs(bench, [found.change for found in leads]), ())
+        pair = next(pairs(bench, [found.change for found in leads]), None)
         if pair and not failing(bench, pair[1]):
             return clue_from(bench, pair[1], complete=True)  # The search for one change had not got so far.
         # Where a misplaced statement explains the rest, the other change of the pair only makes up for it.
@@ -60,10 +60,12 @@ class Repairs:
         for change in pair or [found.change for found in leads[:3] if found.change.is_modest]:
             if statements.is_all_that_is_left(bench, change):
                 return clue_from(bench, change, complete=False)
-        if pair and (site := reworked(*pair)):
+        return self._one_of(pair) if pair else None
+
+    def _one_of(self, pair: tuple[Change, Change]) -> Clue | None:
+        bench = self._bench
+        if site := reworked(*pair):
             return Clue("wrong-expression", bench.case, (pair[0] + pair[1]).lines, site.code)
-        if not pair:
-            return None
         change, kept = sorted(pair, key=_obscurity)
         if change.adds:
             return None  # Neither corrects a word of the learner's.

@@ -20,15 +20,8 @@ from manyheads.checking.trials import may_make_up
 LUCKY = ("missing-axis", "extra-axis", "axes-in-wrong-order", "unpacked-in-wrong-order", "wrong-sign")
 # With one head or one token, these can be right by arithmetic alone.
 ARITHMETIC = (
-    *(
-        "wrong-size",
-        "stops-too-soon",
-        "size-written-out",
-        "wrong-constant",
-        "off-by-one",
-        "slice-end",
-        "wrong-operation",
-    ),
+    *("wrong-size", "stops-too-soon", "size-written-out", "wrong-constant"),
+    *("off-by-one", "slice-end", "wrong-operation"),
     *("needless-condition", "needless-branch", "needless-slice"),
 )
 OTHER_NUMBER = ("wrong-size", "size-written-out", "wrong-value-used")

@@ -11,14 +11,8 @@ from manyheads.checking.inquiry.sites import Site
 CORRECTING = (
     *("extra-step", "wrong-size", "wrong-value-used", "computed-afresh"),
     *("wrong-axis", "operands-swapped", "wrong-constant", "overwrites-sum", "reshape-moves-nothing"),
-    *(
-        "sizes-in-wrong-order",
-        "stops-too-soon",
-        "value-forgotten",
-        "index-on-wrong-axis",
-        "values-exchanged",
-        "wrong-brackets",
-    ),
+    *("sizes-in-wrong-order", "stops-too-soon", "value-forgotten"),
+    *("index-on-wrong-axis", "values-exchanged", "wrong-brackets"),
 )
 RIVALLING = 100_000  # the most that is spent after a correction, on finding another
 
